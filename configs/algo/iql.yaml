@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: independent
+  - _self_
+name: iql
+learner: td

@@ -1,0 +1,6 @@
+defaults:
+  - head: lsvq
+  - mixer: qmix
+  - _self_
+name: lsvq_qmix
+learner: td

@@ -1,0 +1,6 @@
+defaults:
+  - head: lsvq
+  - mixer: vdn
+  - _self_
+name: lsvq_vdn
+learner: td

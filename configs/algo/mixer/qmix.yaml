@@ -1,0 +1,3 @@
+name: qmix
+embed: 32
+width: 64

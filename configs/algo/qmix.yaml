@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: qmix
+  - _self_
+name: qmix
+learner: td

@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: vdn
+  - _self_
+name: vdn
+learner: td

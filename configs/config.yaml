@@ -1,0 +1,26 @@
+# Later entries override earlier ones. docs/settings.md explains every setting.
+defaults:
+  - _self_
+  - algo: lsvq_qmix
+  - env: smax
+  - preset: fast
+  - optional tuned: ${preset}_${env}
+  - experiment: null
+
+seed: 0
+num_seeds: 1
+total_steps: 2_000_000
+run_dir: null
+
+eval:
+  every: 100_000
+  episodes: 128
+log:
+  every: 25_000
+checkpoint:
+  every_s: 300
+wandb:
+  mode: disabled
+  project: jaxlsvq
+  entity: null
+  group: null

@@ -1,0 +1,5 @@
+name: jaxmarl
+id: null
+kwargs: {}
+max_steps: null
+bootstrap_at_limit: true

@@ -1,0 +1,5 @@
+name: smax
+map: 2s3z
+engine: native
+max_steps: null
+bootstrap_at_limit: false

@@ -1,0 +1,10 @@
+# @package _global_
+# The main job: LSVQ-QMIX on MMM2.
+defaults:
+  - override /algo: lsvq_qmix
+  - override /env: smax
+
+env:
+  map: MMM2
+num_seeds: 2
+total_steps: 5_000_000

@@ -1,0 +1,14 @@
+# @package _global_
+# Our own settings: short windows from many environments. `tuned/` adjusts them for an environment.
+preset: fast
+lr: 1e-3
+algo:
+  width: 64
+  layer_norm: true
+  gamma: 0.99
+  td_lambda: 0.7
+  reward_scale: 1
+rollout: {envs: 64, window: 16, parts: 2}
+replay: {sequences: 8192, batch: 32, warmup: 256}
+update: {per_rollout: 4, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.01}
+epsilon: {start: 1, end: 0.05, steps: 100_000}

@@ -1,0 +1,14 @@
+# @package _global_
+# Table 2 of the LSVQ paper, and PyMARL's defaults where the table is silent.
+preset: paper
+lr: 5e-4
+algo:
+  width: 64
+  layer_norm: false
+  gamma: 0.99
+  td_lambda: 0
+  reward_scale: 1
+rollout: {envs: 1, window: null, parts: 1}
+replay: {sequences: 5000, batch: 32, warmup: 32}
+update: {per_rollout: 1, optimiser: rmsprop, clip: 10, target_every: 200, average_rate: 1}
+epsilon: {start: 1, end: 0.05, steps: 50_000}

@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  reward_scale: 10

@@ -1,0 +1,1 @@
+"""A fast JAX trainer for cooperative multi-agent RL."""

@@ -1,0 +1,119 @@
+"""LSVQ: subtasks learnt by vector quantisation, and a head generated from each subtask's code."""
+
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Bool, Float, Int
+
+from jaxlsvq.agents.head import Head
+from jaxlsvq.ops.layers import Mlp, fan_in_uniform
+from jaxlsvq.ops.quantise import kmeans, membership, nearest_code, reseed
+from jaxlsvq.settings import MAX_STEPS, LsvqSettings
+from jaxlsvq.types import Batch, EnvSpec, Hyper, Loss, Params, Ratio, View
+
+RESTART_EVERY = 200
+"""Updates between checks for rarely used codes, when `restart_below` is set."""
+
+
+class LsvqHead(Head):
+    """The subtask learner (section 3.1 of the paper) and the hypernetwork (section 3.2)."""
+
+    own_groups = ("subtasks",)
+
+    def __init__(self, settings: LsvqSettings, spec: EnvSpec, hidden_width: int) -> None:
+        self.settings = settings
+        self.refit_every = RESTART_EVERY if settings.restart_below else MAX_STEPS
+        self.encoder = Mlp((settings.width, settings.code_width))
+        self.decoder = Mlp((settings.width, spec.state_size))
+        self.generator = Mlp(((hidden_width + 1) * spec.actions,))
+
+    def init(self, key: Array, hidden: Float[Array, "B N H"], view: View) -> Params:
+        keys, width = jax.random.split(key, 4), self.settings.code_width
+        codes = fan_in_uniform(width)(keys[0], (self.settings.codes, width))
+        subtasks = {
+            "codes": codes,
+            "encoder": self.encoder.init(keys[1], view.obs),
+            "decoder": self.decoder.init(keys[2], jnp.zeros(hidden.shape[-2] * width)),
+        }
+        return {"subtasks": subtasks, "head": self.generator.init(keys[3], codes)}
+
+    def subtask(self, params: Params, obs: Float[Array, "*batch O"]) -> Int[Array, "*batch"]:
+        """Equations 1 and 3: each agent's subtask, from its own observation alone."""
+        return nearest_code(self._encode(params, obs), self._codes(params))
+
+    def values(
+        self, params: Params, hidden: Float[Array, "*batch N H"], obs: Float[Array, "*batch N O"]
+    ) -> Float[Array, "*batch N A"]:
+        """q = hᵀW(e) + b(e) for the agent's code e. No gradient reaches the subtask learner."""
+        count, width = self.settings.codes, hidden.shape[-1]
+        heads = self.generator.apply(params["head"], lax.stop_gradient(self._codes(params))).reshape(count, width + 1, -1)
+        weights, biases = heads[:, :-1].swapaxes(0, 1).reshape(width, -1), heads[:, -1]
+        chosen = jax.nn.one_hot(self.subtask(params, obs).reshape(-1), count)
+        by_code = (hidden.reshape(-1, width) @ weights).reshape(len(chosen), count, -1) + biases
+        return jnp.sum(chosen[..., None] * by_code, axis=1).reshape(*hidden.shape[:-1], -1)
+
+    def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
+        """Equations 5 and 6, with the straight-through gradient from the decoder to the encoder."""
+        encoded, codes = self._encode(params, batch.seen.obs), self._codes(params)
+        chosen = jax.nn.one_hot(nearest_code(encoded, codes), len(codes))
+        quantised = jnp.matmul(chosen, codes, precision="highest")
+        passed = encoded + lax.stop_gradient(quantised - encoded)
+        rebuilt = self.decoder.apply(params["subtasks"]["decoder"], passed.reshape(*passed.shape[:2], -1))
+        terms = {
+            "reconstruction": jnp.sum((rebuilt - batch.seen.state) ** 2, axis=-1),
+            "codebook": jnp.sum((lax.stop_gradient(encoded) - quantised) ** 2, axis=(-2, -1)),
+            "commitment": hyper.beta * jnp.sum((encoded - lax.stop_gradient(quantised)) ** 2, axis=(-2, -1)),
+        }
+        # The last row begins no transition. It is encoded only so that `values` can share the work.
+        terms = {name: term[:-1] for name, term in terms.items()}
+        return Loss(terms, _statistics(batch, chosen, terms["reconstruction"], codes))
+
+    def target_params(self, params: Params, target: Params) -> Params:
+        return target if self.settings.copy_to_target else {**target, "subtasks": params["subtasks"]}
+
+    def refit(self, params: Params, batch: Batch[View], untrained: Bool[Array, ""]) -> Params:
+        """Start the codebook by k-means on the first batch; later, move rarely used codes onto the data."""
+        obs = batch.seen.obs[:-1]
+        points = self._encode(params, obs.reshape(-1, obs.shape[-1]))
+        counted = jnp.repeat(batch.valid.reshape(-1), obs.shape[-2])
+        codes = self._codes(params)
+        use = membership(points, counted, codes).sum(axis=0)
+        codes = reseed(points, counted, codes, untrained | (use < self.settings.restart_below * use.sum()))
+        codes = jnp.where(untrained, kmeans(points, counted, codes), codes)
+        return {**params, "subtasks": {**params["subtasks"], "codes": codes}}
+
+    def report(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if "lsvq/code_use" not in means:
+            return {}
+        shares = means["lsvq/code_use"][means["lsvq/code_use"] > 0]
+        return {"lsvq/perplexity": np.exp(-np.sum(shares * np.log(shares)))}
+
+    def _encode(self, params: Params, obs: Array) -> Array:
+        return self._scaled(self.encoder.apply(params["subtasks"]["encoder"], obs))
+
+    def _codes(self, params: Params) -> Array:
+        return self._scaled(params["subtasks"]["codes"])
+
+    def _scaled(self, vectors: Array) -> Array:
+        if not self.settings.unit_codes:
+            return vectors
+        return vectors * lax.rsqrt(jnp.sum(vectors**2, axis=-1, keepdims=True) + 1e-12)
+
+
+def _statistics(batch: Batch[View], chosen: Array, error: Array, codes: Array) -> dict[str, Ratio]:
+    """Signs of a collapsed codebook. Dead agents are left out: they all share one code."""
+    valid, state = batch.valid.astype(jnp.float32), batch.seen.state[:-1]
+    living = valid[..., None] * batch.seen.alive[:-1]
+    surviving = living * batch.seen.alive[1:]
+    switched = 1 - jnp.sum(chosen[:-1] * chosen[1:], axis=-1)
+    mean_state = jnp.tensordot(valid, state, axes=2) / jnp.maximum(valid.sum(), 1)
+    mean_error = jnp.sum((state - mean_state) ** 2, axis=-1)
+    return {
+        "lsvq/code_use": Ratio(jnp.tensordot(living, chosen[:-1], axes=3), living.sum()),
+        "lsvq/switch_rate": Ratio(jnp.sum(surviving * switched), surviving.sum()),
+        "lsvq/reconstruction_vs_mean": Ratio(jnp.sum(valid * error), jnp.sum(valid * mean_error)),
+        "lsvq/code_norm": Ratio(jnp.linalg.norm(codes, axis=-1).mean(), jnp.ones(())),
+    }

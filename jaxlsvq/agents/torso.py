@@ -1,0 +1,56 @@
+"""The recurrent network that all agents share."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float, Int
+
+from jaxlsvq.ops.layers import fan_in_uniform
+
+
+def _sigmoid(inputs: Array) -> Array:
+    # The same function as `nn.sigmoid`, in a form that is cheaper on a CPU.
+    return 0.5 * jnp.tanh(0.5 * inputs) + 0.5
+
+
+class Torso(nn.Module):
+    """One step of PyMARL's agent: a dense layer on [observation, last action, agent id], ReLU and a GRU."""
+
+    width: int
+    actions: int
+    layer_norm: bool
+
+    @nn.compact
+    def __call__(
+        self,
+        hidden: Float[Array, "B N H"],
+        obs: Float[Array, "B N O"],
+        last_action: Int[Array, "B N"],
+        first: Bool[Array, "B"],
+    ) -> Float[Array, "B N H"]:
+        batch, agents, obs_size = obs.shape
+        start = fan_in_uniform(obs_size + self.actions + agents)
+
+        # One product for each kind of input spares joining them; the id's is just a bias for each agent.
+        seen = nn.Dense(self.width, kernel_init=start, bias_init=start, name="obs")(obs.reshape(-1, obs_size))
+        acted = nn.Dense(self.width, use_bias=False, kernel_init=start, name="last_action")(
+            jax.nn.one_hot(last_action.reshape(-1), self.actions)
+        )
+        inputs = (seen + acted).reshape(batch, agents, -1) + self.param("id", start, (agents, self.width))
+        if self.layer_norm:
+            inputs = nn.LayerNorm(epsilon=1e-5, name="norm")(inputs)
+        hidden = jnp.where(first[:, None, None], 0, hidden)
+        return self._gru(hidden.reshape(-1, self.width), nn.relu(inputs).reshape(-1, self.width)).reshape(hidden.shape)
+
+    def _gru(self, hidden: Array, inputs: Array) -> Array:
+        """PyTorch's GRU cell. Flax's makes six small products where two large ones are faster."""
+        start = fan_in_uniform(self.width)
+
+        def gates(name: str, rows: Array) -> list[Array]:
+            return jnp.split(nn.Dense(3 * self.width, kernel_init=start, bias_init=start, name=name)(rows), 3, axis=-1)
+
+        reset_in, keep_in, new_in = gates("gru_input", inputs)
+        reset_hidden, keep_hidden, new_hidden = gates("gru_hidden", hidden)
+        new = jnp.tanh(new_in + _sigmoid(reset_in + reset_hidden) * new_hidden)
+        return new + _sigmoid(keep_in + keep_hidden) * (hidden - new)

@@ -1,0 +1,121 @@
+"""Any JaxMARL `MultiAgentEnv` as an `Env`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Int, UInt32
+
+from jaxlsvq.errors import UserError
+from jaxlsvq.types import EnvSpec, TimeStep, Tree, View
+
+KEY_WORDS = 2
+
+
+class TaskState(NamedTuple):
+    inner: Tree
+    view: View
+
+
+class JaxmarlEnv:
+    """Agents' observations are flattened and padded to one width, and their actions to one count.
+
+    The team reward is the agents' mean, `done["__all__"]` a true ending and `info["won"]` the win flag.
+    """
+
+    def __init__(self, task: Any, max_steps: int, bootstrap_at_limit: bool, version: str) -> None:
+        self.task = task
+        self.action_counts = [_action_count(task, agent) for agent in task.agents]
+        noise = jax.ShapeDtypeStruct((KEY_WORDS,), jnp.uint32)
+        self._start = jax.eval_shape(self._raw_reset, noise)
+        action = jax.ShapeDtypeStruct((len(task.agents),), jnp.int32)
+        self._stepped, _, won = jax.eval_shape(self._raw_step, self._start, action, noise)
+        self.spec = EnvSpec(
+            agents=len(task.agents),
+            actions=max(self.action_counts),
+            obs_size=self._start.view.obs.shape[-1],
+            state_size=self._start.view.state.shape[-1],
+            noise_size=KEY_WORDS,
+            max_steps=max_steps,
+            bootstrap_at_limit=bootstrap_at_limit,
+            has_wins=won is not None,
+            version=version,
+        )
+
+    def reset(self, noise: UInt32[Array, "B R"]) -> TaskState:
+        return jax.vmap(lambda words: self._as_stepped(self._raw_reset(words)))(noise)
+
+    def step(self, state: TaskState, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]) -> tuple[TaskState, TimeStep]:
+        def one(state: TaskState, action: Array, words: Array) -> tuple[TaskState, TimeStep]:
+            state, (reward, terminated), won = self._raw_step(state, action, words)
+            return self._as_stepped(state), TimeStep(reward, terminated, jnp.asarray(False if won is None else won))
+
+        return jax.vmap(one)(state, action, noise)
+
+    def frame(self, state: TaskState) -> View:
+        return state.view
+
+    def view(self, frame: View) -> View:
+        return frame
+
+    def terminated(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
+        return dones["__all__"]
+
+    def won(self, inner: Tree, info: Mapping[str, Array]) -> Array | None:
+        return jnp.any(jnp.asarray(info["won"])) if "won" in info else None
+
+    def world_state(self, inner: Tree, obs: Mapping[str, Array]) -> Array:
+        parts = [obs["world_state"]] if "world_state" in obs else [obs[agent] for agent in self.task.agents]
+        return jnp.concatenate([jnp.ravel(part) for part in parts])
+
+    def alive(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
+        """An agent counts as gone when it is done and the episode is not."""
+        gone = jnp.stack([jnp.asarray(dones.get(agent, False), bool) for agent in self.task.agents])
+        return ~gone | jnp.asarray(dones.get("__all__", False), bool)
+
+    def _raw_reset(self, words: Array) -> TaskState:
+        obs, inner = self.task.reset(words)
+        return TaskState(inner, self._view(inner, obs, {}))
+
+    def _raw_step(self, state: TaskState, action: Array, words: Array) -> tuple[TaskState, tuple[Array, Array], Array | None]:
+        actions = dict(zip(self.task.agents, action, strict=True))
+        obs, inner, rewards, dones, info = self.task.step_env(words, state.inner, actions)
+        reward = jnp.mean(jnp.stack([jnp.float32(rewards[agent]).reshape(()) for agent in self.task.agents]))
+        terminated = jnp.asarray(self.terminated(inner, dones), bool).reshape(())
+        return TaskState(inner, self._view(inner, obs, dones)), (reward, terminated), self.won(inner, info)
+
+    def _as_stepped(self, state: TaskState) -> TaskState:
+        """Tasks often begin with other number types than they step with, which a compiled loop cannot carry."""
+        return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype).reshape(like.shape), state, self._stepped)
+
+    def _view(self, inner: Tree, obs: Mapping[str, Array], dones: Mapping[str, Array]) -> View:
+        try:
+            masks = self.task.get_avail_actions(inner)
+            legal = [jnp.asarray(masks[agent], bool) for agent in self.task.agents]
+        except NotImplementedError:
+            legal = [jnp.ones(count, bool) for count in self.action_counts]
+        return View(
+            obs=_padded([obs[agent] for agent in self.task.agents]).astype(jnp.float32),
+            legal=_padded(legal),
+            state=self.world_state(inner, obs).astype(jnp.float32),
+            alive=self.alive(inner, dones),
+        )
+
+
+def _action_count(task: Any, agent: str) -> int:
+    space = task.action_space(agent)
+    if not hasattr(space, "n") or np.ndim(space.n):
+        raise UserError(
+            f"value-based algorithms need one discrete action for each agent, "
+            f"but {agent} of {type(task).__name__} has a {type(space).__name__} action space."
+        )
+    return int(space.n)
+
+
+def _padded(rows: list[Array]) -> Array:
+    rows = [jnp.ravel(row) for row in rows]
+    width = max(map(len, rows))
+    return jnp.stack([jnp.pad(row, (0, width - len(row))) for row in rows])

@@ -1,0 +1,24 @@
+"""Errors that a user can act on. Commands print them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad input, or a condition that stops the run. The message names the cause."""
+
+
+def nearest_hint(given: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name most like `given`, or nothing if none is close."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(given.lower(), by_lower, n=1, cutoff=0.5)
+    return f" Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def match_name(setting: str, given: str, known: Iterable[str]) -> str:
+    """The known name that `given` spells, in any letter case."""
+    names = list(known)
+    for name in names:
+        if name.lower() == given.strip().lower():
+            return name
+    raise UserError(f"unknown {setting} '{given}'.{nearest_hint(given, names)} Choices: {', '.join(names)}.")

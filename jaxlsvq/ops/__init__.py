@@ -1,0 +1,1 @@
+"""Pure maths, with no knowledge of environments or learners."""

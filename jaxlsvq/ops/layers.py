@@ -1,0 +1,31 @@
+"""Dense layers that start as PyTorch's do, since the papers' settings were tuned with those."""
+
+import flax.linen as nn
+import jax
+from jax import Array
+from jaxtyping import Float
+
+
+def fan_in_uniform(fan_in: int) -> nn.initializers.Initializer:
+    """U(±1/√fan_in)."""
+
+    def initialise(key: Array, shape: tuple[int, ...], dtype: type = float) -> Array:
+        return jax.random.uniform(key, shape, dtype, -(fan_in**-0.5), fan_in**-0.5)
+
+    return initialise  # type: ignore[return-value]
+
+
+class Mlp(nn.Module):
+    """Dense layers of the given widths, with ReLU between them and a linear output."""
+
+    widths: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        # XLA on a CPU folds transposes into a product only if it has two axes.
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        for index, width in enumerate(self.widths):
+            start = fan_in_uniform(rows.shape[-1])
+            layer = nn.Dense(width, kernel_init=start, bias_init=start, name=f"layer{index}")
+            rows = layer(nn.relu(rows) if index else rows)
+        return rows.reshape(*inputs.shape[:-1], -1)

@@ -1,0 +1,51 @@
+"""Small operations on pytrees."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jaxtyping import Bool
+
+from jaxlsvq.types import Tree
+
+
+def select(condition: Bool[Array, "*leading"], chosen: Tree, otherwise: Tree) -> Tree:
+    """`where` on every leaf, with the condition matched to the leaves' leading axes."""
+
+    def pick(left: Array, right: Array) -> Array:
+        return jnp.where(jnp.expand_dims(condition, range(condition.ndim, jnp.ndim(left))), left, right)
+
+    return jax.tree.map(pick, chosen, otherwise)
+
+
+def merge_leading(tree: Tree) -> Tree:
+    """Every leaf with its first two axes joined."""
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), tree)
+
+
+def split_leading(tree: Tree, first: int) -> Tree:
+    """The inverse of `merge_leading`, given the size of the first axis."""
+    return jax.tree.map(lambda leaf: leaf.reshape(first, -1, *leaf.shape[1:]), tree)
+
+
+def add(left: Tree, right: Tree) -> Tree:
+    return jax.tree.map(jnp.add, left, right)
+
+
+def size_in_bytes(tree: Tree) -> int:
+    """The bytes that the arrays, or the shapes that stand for them, take."""
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def zeros(tree: Tree) -> Tree:
+    """Zeros in the shape of the arrays, or of the shapes that stand for them."""
+    return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), tree)
+
+
+def each_member(function: Callable[..., Tree], *arguments: Tree) -> Tree:
+    """`vmap` over the first axis. A lone member skips it, which compiles sooner and runs faster."""
+    if len(jax.tree.leaves(arguments)[0]) > 1:
+        return jax.vmap(function)(*arguments)
+    result = function(*jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), arguments))
+    return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), result)

@@ -1,0 +1,116 @@
+"""From a command line, or a saved file, to checked settings."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError
+
+from jaxlsvq.envs import with_proper_names
+from jaxlsvq.errors import UserError, match_name, nearest_hint
+from jaxlsvq.settings import Settings, flatten
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel has the configs inside the package, a checkout beside it.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+GROUPS = ("algo", "env", "preset", "experiment")
+TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "wandb.project", "wandb.entity", "wandb.group")
+"""Taken as typed: Hydra's grammar would choke on, or interpret, commas, brackets and `${...}` in them."""
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+
+
+def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
+    """`name=value` words as a mapping. Hydra's `+` is optional, and a repeated name takes its last value."""
+    given = {}
+    for argument in filter(str.strip, arguments):
+        name, equals, value = argument.strip().lstrip("+").partition("=")
+        if not (name and equals):
+            raise UserError(f"'{argument}' is not a setting. Write NAME=VALUE, with no spaces around '='.")
+        if not value:
+            raise UserError(f"{name}= has no value.")
+        given.pop(name, None)
+        given[name] = value
+    return given
+
+
+def compose_settings(arguments: Sequence[str]) -> Settings:
+    """The config files that the arguments choose, with the remaining arguments on top."""
+    given = parse_arguments(arguments)
+    chosen = {group: match_name(group, given.pop(group), choices(group)) for group in GROUPS if group in given}
+    try:
+        with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+            config = compose("config", [f"{group}={name}" for group, name in chosen.items()])
+        tree = OmegaConf.to_container(config, resolve=True)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(f"the config files could not be read: {error}") from error
+    return checked_settings(tree, given)
+
+
+def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
+    """Nested settings with the given ones on top, once every name and value has passed."""
+    known = list(flatten(tree))
+    config = OmegaConf.create(tree)
+    for name, value in given.items():
+        if not any(key == name or key.startswith(f"{name}.") for key in known) and not name.startswith("env.kwargs"):
+            raise UserError(f"unknown setting {name}.{_hint(name, known)}")
+        if name in ("preset", "algo.name", "env.name"):
+            raise UserError(f"{name} is a label. Choose with {name.partition('.')[0]}=NAME.")
+        OmegaConf.update(config, name, "" if name in TEXT_SETTINGS else _parsed(name, value), force_add=True)
+    tree = OmegaConf.to_container(config)
+    for name in given.keys() & TEXT_SETTINGS:
+        section, _, key = name.rpartition(".")
+        (tree[section] if section else tree)[key] = _text(given[name])
+    try:
+        settings = Settings.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(" ".join(_explain(fault, tree, known) for fault in error.errors())) from error
+    return settings.model_copy(update={"env": with_proper_names(settings.env)})
+
+
+def _parsed(name: str, value: str) -> Any:
+    try:
+        override = OverridesParser.create().parse_override(f"value={value}")
+    except HydraException as error:
+        raise UserError(f"{name}={value} could not be read as a number, word, list or mapping.") from error
+    if override.is_sweep_override():
+        raise UserError(f"{name}={value} lists several values, and takes one. Write large numbers as 1e6 or 1_000_000.")
+    return override.value()
+
+
+def _text(value: str) -> str | None:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return value[1:-1]
+    return None if value == "null" else value
+
+
+def _hint(name: str, known: list[str]) -> str:
+    """Users often have the last word right, or nearly, and the section wrong."""
+    by_last_word = {key.rpartition(".")[2]: key for key in reversed(known)}
+    word = difflib.get_close_matches(name.rpartition(".")[2].lower(), by_last_word, n=1, cutoff=0.8)
+    whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS], n=1, cutoff=0.85)
+    return nearest_hint(name, [*known, *GROUPS]) if whole or not word else f" Did you mean {by_last_word[word[0]]}?"
+
+
+def _explain(fault: Any, tree: Any, known: list[str]) -> str:
+    path = []
+    for position, key in enumerate(fault["loc"], 1):
+        # pydantic adds the `name` of a head, mixer or environment to the path.
+        if isinstance(tree, dict) and (key in tree or position == len(fault["loc"])):
+            path.append(str(key))
+            tree = tree.get(key)
+    name, reason = ".".join(path), fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if fault["type"] == "extra_forbidden":
+        return f"unknown setting {name}.{_hint(name, [key for key in known if key != name])}"
+    if fault["type"] == "missing" or fault["input"] is None:
+        return f"{name} needs a value."
+    return f"{name}={fault['input']}: {reason}." if name else f"{reason}."

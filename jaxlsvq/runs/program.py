@@ -1,0 +1,127 @@
+"""The compiled programs of a run, for all members on a mesh of devices."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.stages import Compiled, Lowered
+from jaxtyping import Int, UInt32
+
+from jaxlsvq.envs import make_env
+from jaxlsvq.learners import make_learner
+from jaxlsvq.ops.trees import each_member
+from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh
+from jaxlsvq.settings import Settings
+from jaxlsvq.training.evaluation import Scores, play
+from jaxlsvq.training.iteration import Trainer, TrainState
+from jaxlsvq.training.update import PARTS
+from jaxlsvq.types import Hyper, Params, Tree
+
+WAVE = 256
+"""The most evaluation episodes that a member plays at once, which bounds their memory."""
+
+SHARED, BY_MEMBER, BY_PART = PartitionSpec(), PartitionSpec(MEMBERS), PartitionSpec(MEMBERS, PARTS)
+STATE_LAYOUT = TrainState(*(BY_PART if field in ("actors", "ring") else BY_MEMBER for field in TrainState._fields))  # type: ignore[arg-type]
+
+
+def member_hypers(settings: Settings) -> Hyper:
+    """The traced settings, one value for each member."""
+    algo, epsilon = settings.algo, settings.epsilon
+    values = {
+        "lr": settings.lr,
+        "clip": settings.update.clip,
+        "average_rate": settings.update.average_rate,
+        "gamma": algo.gamma,
+        "td_lambda": algo.td_lambda,
+        "reward_scale": algo.reward_scale,
+        "beta": getattr(algo.head, "beta", 0),
+        "epsilon_start": epsilon.start,
+        "epsilon_end": epsilon.end,
+        "epsilon_steps": epsilon.steps,
+    }
+    return Hyper(**{name: np.full(settings.num_seeds, value, np.float32) for name, value in values.items()})  # type: ignore[arg-type]
+
+
+class Program:
+    """Builds the environment and the learner at once, and compiles each function when it is first needed."""
+
+    def __init__(self, settings: Settings, mesh: Mesh | None = None) -> None:
+        self.settings = settings
+        # The mesh comes first: importing JaxMARL starts the backend.
+        self.mesh = mesh or make_mesh(settings.num_seeds, settings.rollout.parts)
+        self.env = make_env(settings.env)
+        self.learner = make_learner(settings.algo, self.env.spec)
+        self.trainer = Trainer(settings, self.env, self.learner)
+        self.seeds = np.array(settings.seeds, np.uint32)
+        self.hypers = jax.device_put(member_hypers(settings), NamedSharding(self.mesh, BY_MEMBER))
+        splits = self.mesh.shape[PARTS]
+        waves = -(-settings.eval.episodes // WAVE)
+        self._wave = -(-settings.eval.episodes // (waves * splits)) * splits
+        self._compiled: dict[str, Compiled] = {}
+
+    @cached_property
+    def shapes(self) -> TrainState:
+        """The state's shapes, types and places on the mesh. Finding them compiles nothing."""
+
+        def placed(spec: PartitionSpec, subtree: Tree) -> Tree:
+            sharding = NamedSharding(self.mesh, spec)
+            return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), subtree)
+
+        return TrainState(*map(placed, STATE_LAYOUT, self._traced_init.out_info))
+
+    def init(self) -> TrainState:
+        return self.compiled("init")(self.seeds, self.hypers)
+
+    def chunk(self, state: TrainState, goal: int, most_rollouts: int) -> TrainState:
+        """Train until every member has `goal` steps, or for `most_rollouts`. `state` is donated."""
+        return self.compiled("chunk")(state, self.hypers, np.int32(goal), np.int32(most_rollouts))
+
+    def evaluate(self, params: Params, occasions: Int[np.ndarray, "M"]) -> Scores:
+        """The scores [M, episodes] of exactly `eval.episodes` greedy episodes for each member."""
+        count = self.settings.eval.episodes
+        waves = [
+            self.compiled("play")(params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32))
+            for first in range(0, count, self._wave)
+        ]
+        return jax.tree.map(lambda *scores: np.concatenate(scores, axis=1)[:, :count], *waves)
+
+    def place(self, values: Tree, like: Tree) -> Tree:
+        """Host arrays on the devices where the arrays or shapes of `like` are."""
+        return jax.device_put(values, jax.tree.map(lambda leaf: leaf.sharding, like))
+
+    def compiled(self, name: str) -> Compiled:
+        self.compile(name)
+        return self._compiled[name]
+
+    def compile(self, *names: str) -> None:
+        """Compile several of "init", "chunk" and "play" side by side: XLA frees the interpreter while it works."""
+        missing = [name for name in names if name not in self._compiled]
+        if missing:
+            with ThreadPoolExecutor() as pool:
+                jobs = {name: pool.submit(self.lower(name).compile, compiler_options(self.mesh)) for name in missing}
+            self._compiled |= {name: job.result() for name, job in jobs.items()}
+
+    def lower(self, name: str) -> Lowered:
+        if name == "init":
+            return self._traced_init.lower()
+        if name == "chunk":
+            chunk = self._spread(self.trainer.chunk, (STATE_LAYOUT, BY_MEMBER, SHARED, SHARED), STATE_LAYOUT)
+            return jax.jit(chunk, donate_argnums=0).lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
+        scores = self._spread(self._play, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
+        episodes = np.arange(self._wave, dtype=np.int32)
+        return jax.jit(scores).lower(self.shapes.weights.average, self.seeds, self.seeds.astype(np.int32), episodes)
+
+    @cached_property
+    def _traced_init(self) -> jax.stages.Traced:
+        init = self._spread(partial(each_member, self.trainer.init), (BY_MEMBER, BY_MEMBER), STATE_LAYOUT)
+        return jax.jit(init).trace(self.seeds, self.hypers)
+
+    def _play(self, params: Params, seeds: UInt32[jax.Array, "M"], occasions: jax.Array, episodes: jax.Array) -> Scores:
+        return each_member(partial(play, self.env, self.learner, episodes=episodes), params, seeds, occasions)
+
+    def _spread(self, function: Callable, inputs: Tree, outputs: Tree) -> Callable:
+        # Without `check_vma`, gradients stay local until the update sums them, once.
+        return jax.shard_map(function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False)

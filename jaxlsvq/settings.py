@@ -1,0 +1,185 @@
+"""The type and range of every setting. Their values are in `configs/`, their meaning in docs/settings.md."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_STEPS = 2_000_000_000  # Step counters are 32-bit.
+MAX_SEED = 2**32 - 1
+
+
+def _number(value: Any) -> Any:
+    """YAML reads `1e7` as text, and `true` would pass for 1."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("should be a number such as 20000, 2e4 or 0.5") from None
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Count = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
+Size = Annotated[Whole, Field(ge=1, le=65_536)]
+Positive = Annotated[Real, Field(gt=0)]
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class LinearHeadSettings(Section):
+    name: Literal["linear"]
+
+
+class LsvqSettings(Section):
+    name: Literal["lsvq"]
+    codes: Size
+    code_width: Size
+    width: Size
+    beta: Annotated[Real, Field(ge=0)]
+    copy_to_target: bool
+    unit_codes: bool
+    restart_below: Fraction
+
+
+class PlainMixerSettings(Section):
+    name: Literal["vdn", "independent"]
+
+
+class QmixSettings(Section):
+    name: Literal["qmix"]
+    embed: Size
+    width: Size
+
+
+class AlgoSettings(Section):
+    name: str
+    learner: Literal["td"]
+    head: LinearHeadSettings | LsvqSettings = Field(discriminator="name")
+    mixer: PlainMixerSettings | QmixSettings = Field(discriminator="name")
+    width: Size
+    layer_norm: bool
+    gamma: Fraction
+    td_lambda: Fraction
+    reward_scale: Positive
+
+
+class EnvSection(Section):
+    max_steps: Annotated[Whole, Field(ge=1, le=1_000_000)] | None
+    bootstrap_at_limit: bool
+
+
+class SmaxSettings(EnvSection):
+    name: Literal["smax"]
+    map: str
+    engine: Annotated[Literal["native", "jaxmarl"], AnyCase]
+
+
+class JaxmarlSettings(EnvSection):
+    name: Literal["mpe", "jaxmarl"]
+    id: str
+    kwargs: dict[str, Any]
+
+
+EnvSettings = SmaxSettings | JaxmarlSettings
+
+
+class RolloutSettings(Section):
+    envs: Size
+    window: Size | None
+    parts: Size
+
+
+class ReplaySettings(Section):
+    sequences: Count
+    batch: Size
+    warmup: Count
+
+
+class UpdateSettings(Section):
+    per_rollout: Size
+    optimiser: Annotated[Literal["adam", "rmsprop"], AnyCase]
+    clip: Positive
+    target_every: Count
+    average_rate: Annotated[Fraction, Field(gt=0)]
+
+
+class EpsilonSettings(Section):
+    start: Fraction
+    end: Fraction
+    steps: Count
+
+
+class EvalSettings(Section):
+    every: Count
+    episodes: Annotated[Whole, Field(ge=1, le=1_000_000)]
+
+
+class LogSettings(Section):
+    every: Count
+
+
+class CheckpointSettings(Section):
+    every_s: Annotated[Real, Field(ge=0)]
+
+
+class WandbSettings(Section):
+    mode: Annotated[Literal["disabled", "offline", "online"], AnyCase]
+    project: str
+    entity: str | None
+    group: str | None
+
+
+class Settings(Section):
+    """Everything that defines a run."""
+
+    preset: str
+    seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)]
+    num_seeds: Annotated[Whole, Field(ge=1, le=4096)]
+    total_steps: Count
+    lr: Positive
+    run_dir: Annotated[str, Field(min_length=1)] | None
+    algo: AlgoSettings
+    env: EnvSettings = Field(discriminator="name")
+    rollout: RolloutSettings
+    replay: ReplaySettings
+    update: UpdateSettings
+    epsilon: EpsilonSettings
+    eval: EvalSettings
+    log: LogSettings
+    checkpoint: CheckpointSettings
+    wandb: WandbSettings
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.num_seeds)
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        parts, replay = self.rollout.parts, self.replay
+        shared = {
+            "rollout.envs": self.rollout.envs,
+            "replay.batch": replay.batch,
+            "replay.sequences": replay.sequences,
+        }
+        for name, size in shared.items():
+            if size % parts:
+                raise ValueError(f"{name}={size} must be a multiple of rollout.parts={parts} (or set that to 1)")
+        for name, size in {**shared, "replay.warmup": replay.warmup}.items():
+            if size > replay.sequences:
+                raise ValueError(f"replay.sequences={replay.sequences} must be at least {name}={size}")
+        if self.seeds[-1] > MAX_SEED:
+            raise ValueError(f"seed + num_seeds - 1 must be at most {MAX_SEED}")
+        return self
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted names."""
+    flat = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

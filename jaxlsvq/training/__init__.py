@@ -1,0 +1,1 @@
+"""The pure parts of training: replay, rollout, update, iteration and evaluation."""

@@ -1,0 +1,44 @@
+"""Greedy evaluation on whole episodes."""
+
+from typing import NamedTuple
+
+import jax
+from jax import Array, lax
+from jaxtyping import Bool, Float, Int, UInt32
+
+from jaxlsvq.envs.protocol import Env
+from jaxlsvq.learners.protocol import Learner
+from jaxlsvq.training.rollout import Actors, advance, begin
+from jaxlsvq.training.streams import Stream, noise_for, stream_key
+from jaxlsvq.types import Params
+
+
+class Scores(NamedTuple):
+    earned: Float[Array, "*members B"]
+    won: Bool[Array, "*members B"]
+    length: Int[Array, "*members B"]
+
+
+def play(
+    env: Env,
+    learner: Learner,
+    params: Params,
+    seed: UInt32[Array, ""],
+    occasion: Int[Array, ""],
+    episodes: Int[Array, "B"],
+) -> Scores:
+    """Play each numbered episode to its end, in an environment of its own, so that short ones count no more.
+
+    An episode's chances depend on the seed, the occasion and its number alone.
+    """
+    key = jax.random.fold_in(stream_key(seed, Stream.EVALUATION), occasion)
+
+    def noise(step: Array | int) -> Array:
+        return noise_for(jax.random.fold_in(key, step), episodes, (env.spec.noise_size,))
+
+    def step(loop: tuple[Array, Actors]) -> tuple[Array, Actors]:
+        count, actors = loop
+        return count + 1, advance(env, learner, params, actors, noise(count), None, restart=False)[0]
+
+    _, actors = lax.while_loop(lambda loop: ~loop[1].over.all(), step, (1, begin(env, learner, noise(0))))
+    return Scores(actors.earned, actors.won, actors.length)

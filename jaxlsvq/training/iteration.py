@@ -1,0 +1,143 @@
+"""Training as pure functions of one pytree: a rollout, a write to replay and some updates, again and again."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jaxtyping import Bool, Float, Int, UInt32
+
+from jaxlsvq.envs.protocol import Env
+from jaxlsvq.learners.protocol import Learner
+from jaxlsvq.ops import trees
+from jaxlsvq.settings import Settings
+from jaxlsvq.training import replay
+from jaxlsvq.training.rollout import Actors, begin, collect, with_views
+from jaxlsvq.training.streams import Stream, noise_for, stream_key
+from jaxlsvq.training.update import PARTS, Weights, init_weights, refit, refit_due, update
+from jaxlsvq.types import Batch, Hyper, Ratio, Tree
+
+
+class Tally(NamedTuple):
+    """Statistics since the last line of metrics."""
+
+    acting: dict[str, Ratio]
+    learning: dict[str, Ratio]
+
+
+class TrainState(NamedTuple):
+    """All that a member needs to go on. In `actors` and `ring` the first axis spans the data parts."""
+
+    seed: UInt32[Array, ""]
+    env_steps: Int[Array, ""]
+    rollouts: Int[Array, ""]
+    weights: Weights
+    tally: Tally
+    actors: Actors
+    ring: Batch[Tree]
+
+
+def epsilon_at(hyper: Hyper, env_steps: Int[Array, ""]) -> Float[Array, ""]:
+    done = jnp.minimum(env_steps / hyper.epsilon_steps, 1)
+    return hyper.epsilon_start + done * (hyper.epsilon_end - hyper.epsilon_start)
+
+
+class Trainer:
+    """The functions that one device runs, inside a `shard_map` that has the axis `PARTS`."""
+
+    def __init__(self, settings: Settings, env: Env, learner: Learner) -> None:
+        self.settings, self.env, self.learner = settings, env, learner
+        parts = settings.rollout.parts
+        self.envs_per_part = settings.rollout.envs // parts
+        self.batch_per_part = settings.replay.batch // parts
+        self.length = settings.rollout.window or env.spec.max_steps
+
+    def init(self, seed: UInt32[Array, ""], hyper: Hyper) -> TrainState:
+        """One member before its first step."""
+        env, learner, settings = self.env, self.learner, self.settings
+        noise = noise_for(stream_key(seed, Stream.START), self._parts(), (self.envs_per_part, env.spec.noise_size))
+        actors = begin(env, learner, trees.merge_leading(noise))
+        view = trees.zeros(jax.eval_shape(lambda state: env.view(env.frame(state)), actors.env_state))
+        weights = init_weights(learner, settings.update, learner.init(stream_key(seed, Stream.WEIGHTS), view))
+        state = TrainState(seed, jnp.int32(0), jnp.int32(0), weights, Tally({}, {}), actors, None)  # type: ignore[arg-type]
+        _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper)
+        _, learning = jax.eval_shape(self._learn, weights, batch, hyper)
+        ring = replay.empty(batch, len(noise), settings.replay.sequences // settings.rollout.parts)
+        return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
+
+    def chunk(self, states: TrainState, hypers: Hyper, goal: Int[Array, ""], most: Int[Array, ""]) -> TrainState:
+        """Iterate M members until each has `goal` steps, or for `most` rollouts.
+
+        A member that has arrived, or diverged, stands still. So where a run is cut into chunks, and
+        which members share a device, changes nothing that a member learns.
+        """
+
+        def running(states: TrainState) -> Bool[Array, "M"]:
+            return (states.env_steps < goal) & states.weights.finite
+
+        # Loop conditions stay outside `vmap`, where a batched one would copy the replay at every pass.
+        return lax.while_loop(
+            lambda loop: (loop[0] < most) & running(loop[1]).any(),
+            lambda loop: (loop[0] + 1, self._iterate(loop[1], hypers, running(loop[1]))),
+            (jnp.int32(0), states),
+        )[1]
+
+    def _iterate(self, states: TrainState, hypers: Hyper, running: Bool[Array, "M"]) -> TrainState:
+        states, chosen = trees.each_member(self._act, states, hypers, running)
+        enough = max(self.settings.replay.warmup, self.settings.replay.batch)
+        learning = running & (states.rollouts >= -(-enough // self.settings.rollout.envs))
+
+        def one_update(index: Array, loop: tuple[Weights, Tree]) -> tuple[Weights, Tree]:
+            weights, totals = loop
+            batch = trees.each_member(replay.take, states.ring, chosen[:, index])
+            if self.learner.head.refit_every is not None:
+                due = jnp.any(learning & refit_due(self.learner, weights))
+                weights = lax.cond(due, partial(trees.each_member, self._refit), lambda kept, _: kept, weights, batch)
+            weights, stats = trees.each_member(self._learn, weights, batch, hypers)
+            return trees.select(learning, (weights, trees.add(totals, stats)), loop)
+
+        count = jnp.where(learning.any(), self.settings.update.per_rollout, 0)
+        weights, totals = lax.fori_loop(0, count, one_update, (states.weights, trees.zeros(states.tally.learning)))
+        tally = states.tally._replace(learning=trees.add(states.tally.learning, lax.psum(totals, PARTS)))
+        return states._replace(weights=weights, tally=tally)
+
+    def _act(self, state: TrainState, hyper: Hyper, running: Bool[Array, ""]) -> tuple[TrainState, Array]:
+        """Store a rollout, and choose the sequences for the updates that follow it."""
+        actors, batch, stats, noise = self._collect(state, hyper)
+        stats, steps = lax.psum((stats, batch.valid.sum()), PARTS)
+        ring = replay.add(state.ring, state.rollouts * self.envs_per_part, batch, running)
+        actors, acting = trees.select(running, (actors, trees.add(state.tally.acting, stats)), (state.actors, state.tally.acting))
+        state = state._replace(
+            env_steps=state.env_steps + running * steps,
+            rollouts=state.rollouts + running,
+            tally=state.tally._replace(acting=acting),
+            actors=actors,
+            ring=ring,
+        )
+        return state, replay.choose(ring, state.rollouts * self.envs_per_part, noise)
+
+    def _collect(self, state: TrainState, hyper: Hyper) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
+        """A rollout, and the random words for sampling. One draw serves the whole iteration."""
+        parts, width = self._parts(), self.env.spec.noise_size + self.learner.noise_size
+        acting = self.envs_per_part * (self.length + 1) * width
+        sampling = self.settings.update.per_rollout * self.batch_per_part
+        labels = state.rollouts * self.settings.rollout.parts + parts
+        noise = noise_for(stream_key(state.seed, Stream.TRAINING), labels, (acting + sampling,))
+        for_acting = noise[:, :acting].reshape(-1, self.length + 1, width).swapaxes(0, 1)
+        for_sampling = noise[:, acting:].reshape(len(parts), -1, self.batch_per_part).swapaxes(0, 1)
+        epsilon, whole = epsilon_at(hyper, state.env_steps), self.settings.rollout.window is None
+        return *collect(self.env, self.learner, state.weights.online, state.actors, epsilon, for_acting, whole), for_sampling
+
+    def _learn(self, weights: Weights, batch: Batch[Tree], hyper: Hyper) -> tuple[Weights, dict[str, Ratio]]:
+        return update(self.learner, self.settings.update, weights, with_views(self.env, batch), hyper)
+
+    def _refit(self, weights: Weights, batch: Batch[Tree]) -> Weights:
+        gather = partial(lax.all_gather, axis_name=PARTS, tiled=True)
+        whole = gather(batch._replace(carry=None), axis=1)._replace(carry=gather(batch.carry))
+        return refit(self.learner, weights, with_views(self.env, whole))
+
+    def _parts(self) -> Int[Array, "P"]:
+        """The numbers of the data parts that this device holds."""
+        count = self.settings.rollout.parts // lax.axis_size(PARTS)
+        return lax.axis_index(PARTS) * count + jnp.arange(count)

@@ -1,0 +1,112 @@
+"""The records that every layer shares.
+
+Axis legend, for the whole package:
+
+    M  members of a run          P  data parts of a member
+    T  transitions; T+1 rows     B  environments, or sequences of a batch
+    N  agents                    A  actions
+    O  observation width         S  state width
+    H  hidden width              R  random words
+    K  subtask codes             D  code width
+    U  units of a battle         E  enemy units
+"""
+
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+from jax import Array
+from jaxtyping import Bool, Float, Int
+
+Tree: TypeAlias = Any
+"""A pytree of arrays whose structure only its owner knows."""
+
+Params: TypeAlias = dict[str, Tree]
+"""Weights, by network name."""
+
+NO_ACTION = -1
+"""The last action on an episode's first row. Its one-hot form is all zeros."""
+
+
+class EnvSpec(NamedTuple):
+    """What is fixed about an environment."""
+
+    agents: int
+    actions: int
+    obs_size: int
+    state_size: int
+    noise_size: int
+    max_steps: int
+    bootstrap_at_limit: bool
+    has_wins: bool
+    version: str
+
+
+class View(NamedTuple):
+    """What learners see of one moment."""
+
+    obs: Float[Array, "*batch N O"]
+    legal: Bool[Array, "*batch N A"]
+    state: Float[Array, "*batch S"]
+    alive: Bool[Array, "*batch N"]
+
+
+class TimeStep(NamedTuple):
+    """What one step gave. The rollout, not the environment, applies the time limit."""
+
+    reward: Float[Array, "B"]
+    terminated: Bool[Array, "B"]
+    won: Bool[Array, "B"]
+
+
+Seen = TypeVar("Seen")
+
+
+class Batch(NamedTuple, Generic[Seen]):
+    """Sequences of T transitions. Transition t leads from row t to row t+1.
+
+    `seen` holds the environment's frames in replay, and `View`s in a learner. An episode's final
+    observation has a row of its own. The transition out of that row is not `valid`: it is either
+    padding or the reset that leads to a `first` row. `discount` is 0 where the return must not
+    bootstrap and 1 elsewhere. `carry` is the recurrent state on entering row 0.
+    """
+
+    seen: Seen
+    first: Bool[Array, "T+1 B"]
+    last_action: Int[Array, "T+1 B N"]
+    reward: Float[Array, "T B"]
+    discount: Float[Array, "T B"]
+    valid: Bool[Array, "T B"]
+    carry: Tree
+
+    @property
+    def action(self) -> Int[Array, "T B N"]:
+        return self.last_action[1:]
+
+
+class Hyper(NamedTuple):
+    """A member's continuous settings. They are traced, so members may differ in them."""
+
+    lr: Float[Array, ""]
+    clip: Float[Array, ""]
+    average_rate: Float[Array, ""]
+    gamma: Float[Array, ""]
+    td_lambda: Float[Array, ""]
+    reward_scale: Float[Array, ""]
+    beta: Float[Array, ""]
+    epsilon_start: Float[Array, ""]
+    epsilon_end: Float[Array, ""]
+    epsilon_steps: Float[Array, ""]
+
+
+class Ratio(NamedTuple):
+    """A statistic kept as two sums, so that it can be added over updates and devices."""
+
+    total: Float[Array, "..."]
+    count: Float[Array, ""]
+
+
+class Loss(NamedTuple):
+    """Named loss terms for each transition, and statistics to log. The update masks and sums the terms."""
+
+    terms: Mapping[str, Float[Array, "T B"]]
+    stats: Mapping[str, Ratio]
