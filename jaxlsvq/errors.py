@@ -1,7 +1,8 @@
 """Errors that a user can act on. Commands print them without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 
 
 class UserError(Exception):
@@ -22,3 +23,15 @@ def match_name(setting: str, given: str, known: Iterable[str]) -> str:
         if name.lower() == given.strip().lower():
             return name
     raise UserError(f"unknown {setting} '{given}'.{nearest_hint(given, names)} Choices: {', '.join(names)}.")
+
+
+def reporting_errors(command: Callable[[], int]) -> int:
+    """Run a command and return its exit status. What the user can mend is one line on standard error."""
+    try:
+        return command()
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

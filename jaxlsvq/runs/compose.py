@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -12,21 +11,14 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
+from jaxlsvq.config_files import CONFIGS, GROUPS, choices
 from jaxlsvq.envs import with_proper_names
 from jaxlsvq.errors import UserError, match_name, nearest_hint
 from jaxlsvq.settings import Settings, flatten
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel has the configs inside the package, a checkout beside it.
-CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-
-GROUPS = ("algo", "env", "preset", "experiment")
+LABELS = ("algo.name", "env.name")
 TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "wandb.project", "wandb.entity", "wandb.group")
 """Taken as typed: Hydra's grammar would choke on, or interpret, commas, brackets and `${...}` in them."""
-
-
-def choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
 
 
 def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
@@ -59,22 +51,26 @@ def compose_settings(arguments: Sequence[str]) -> Settings:
 def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
     """Nested settings with the given ones on top, once every name and value has passed."""
     known = list(flatten(tree))
-    config = OmegaConf.create(tree)
     for name, value in given.items():
         if not any(key == name or key.startswith(f"{name}.") for key in known) and not name.startswith("env.kwargs"):
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
-        if name in ("preset", "algo.name", "env.name"):
-            raise UserError(f"{name} is a label. Choose with {name.partition('.')[0]}=NAME.")
-        OmegaConf.update(config, name, "" if name in TEXT_SETTINGS else _parsed(name, value), force_add=True)
-    tree = OmegaConf.to_container(config)
-    for name in given.keys() & TEXT_SETTINGS:
-        section, _, key = name.rpartition(".")
-        (tree[section] if section else tree)[key] = _text(given[name])
+        if name in LABELS:
+            raise UserError(f"{name} is only a label. Choose with {name.partition('.')[0]}=NAME.")
+        change = _text(value) if name in TEXT_SETTINGS else _parsed(name, value)
+        for key in reversed(name.split(".")):
+            change = {key: change}
+        tree = _merged(tree, change)
     try:
         settings = Settings.model_validate(tree)
     except ValidationError as error:
         raise UserError(" ".join(_explain(fault, tree, known) for fault in error.errors())) from error
     return settings.model_copy(update={"env": with_proper_names(settings.env)})
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
 
 
 def _parsed(name: str, value: str) -> Any:

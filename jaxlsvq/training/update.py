@@ -95,8 +95,9 @@ def _descend(
         norm = jnp.linalg.norm(gradient)
         direction, states[group] = optimiser.update(gradient * jnp.minimum(1, hyper.clip / (norm + 1e-6)), states[group])
         vector, unravel = ravel_pytree(_subset(online, networks))
-        online |= unravel(vector - hyper.lr * direction)
-        finite &= jnp.isfinite(norm)
+        vector -= hyper.lr * direction
+        online |= unravel(vector)
+        finite &= jnp.isfinite(norm + vector @ vector)
         stats[f"train/{group}_gradient_norm"] = Ratio(norm, jnp.ones(()))
     return weights._replace(online=online, optimiser=states, finite=finite), stats
 

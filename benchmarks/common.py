@@ -1,0 +1,96 @@
+"""Running our commands and the peer's as a user would, and recording what was measured."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jaxlsvq.runs.devices import usable_cores
+from jaxlsvq.runs.metrics import Line, read_lines
+
+RESULTS = Path(__file__).parent / "results"
+PEER_TIMEOUT_S = 900
+
+# Compilation counts, so neither side may find a cache.
+COLD = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+
+
+def parser(description: str | None, peer: bool = False, seeds: tuple[int, ...] = ()) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    if peer:
+        arguments.add_argument("--jaxmarl", type=_checkout, required=True, help="a checkout of JaxMARL")
+    if seeds:
+        arguments.add_argument("--seeds", type=int, nargs="+", default=seeds)
+    return arguments
+
+
+def _checkout(text: str) -> Path:
+    if not (Path(text) / "baselines").is_dir():
+        raise argparse.ArgumentTypeError(f"{text} has no baselines folder")
+    return Path(text).resolve()
+
+
+def command(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", f"jaxlsvq.{name}", *arguments]
+
+
+@contextmanager
+def trained(*settings: str) -> Iterator[Path]:
+    """The folder of a finished run, which is deleted afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(command("train", *settings, f"run_dir={folder}"), check=True, env=COLD, stdout=sys.stderr)
+        yield Path(folder)
+
+
+def metrics(folder: Path) -> list[Line]:
+    return list(read_lines(folder / "metrics.jsonl"))
+
+
+def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
+    arguments = command("evaluate", str(folder), "--json", f"--episodes={episodes}", *settings)
+    return [json.loads(line) for line in subprocess.check_output(arguments, text=True).splitlines()]
+
+
+def peer_lines(
+    checkout: Path, job: str, settings: Mapping[str, Any], xla_flags: str = ""
+) -> Iterator[dict[str, float]]:
+    """What one of `benchmarks.peer`'s jobs logs, with `wall_s` since its process began. Closing this stops it."""
+    arguments = [sys.executable, "-m", "benchmarks.peer", str(checkout), job, json.dumps(settings)]
+    environment = COLD | ({"XLA_FLAGS": xla_flags} if xla_flags else {})
+    began = time.monotonic()
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        # Its two-seed run has been seen to hang.
+        watchdog = threading.Timer(PEER_TIMEOUT_S, process.kill)
+        watchdog.start()
+        try:
+            for line in process.stdout or ():
+                yield json.loads(line) | {"wall_s": time.monotonic() - began}
+            if process.wait() > 0:
+                raise subprocess.CalledProcessError(process.returncode, arguments)
+        finally:
+            watchdog.cancel()
+            process.kill()
+
+
+def record(name: str, figures: Mapping[str, Any]) -> None:
+    """Print the figures and keep them, with the machine they came from, in `results/`."""
+    machine = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
+    text = json.dumps({"machine": machine | {name: version(name) for name in ("jax", "jaxmarl")}, **figures}, indent=1)
+    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    print(text)
+
+
+def _processor() -> str:
+    from numpy._core._multiarray_umath import __cpu_features__ as features
+
+    return f"{platform.machine()}, {'with' if features.get('AVX512F') else 'without'} AVX-512"

@@ -1,0 +1,57 @@
+"""The main job with its defaults: final win rate, perplexity, time, peak memory and the README's curve."""
+
+import json
+import resource
+import time
+from pathlib import Path
+from statistics import mean
+
+from matplotlib.figure import Figure
+
+from benchmarks.common import RESULTS, metrics, parser, record, scores, trained
+
+EPISODES = 1000
+PICTURE = Path(__file__).parent.parent / "docs" / "mmm2.png"
+
+
+def measure() -> None:
+    began = time.monotonic()
+    with trained("+experiment=smax_mmm2") as folder:
+        minutes = (time.monotonic() - began) / 60
+        peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9  # Linux counts KiB.
+        evaluations = [line for line in metrics(folder) if "eval/win_rate" in line]
+        members = []
+        for final in scores(folder, EPISODES):
+            lines = [line for line in evaluations if line["member"] == final["member"]]
+            curve = [f"{line['env_steps']} {line['wall_s']:.0f} {line['eval/win_rate']:.3f}" for line in lines]
+            subtasks = {name: value for name, value in lines[-1].items() if name.startswith("lsvq/")}
+            members.append({**final, **subtasks, "steps, seconds and win rate": curve})
+    win_rate = mean(member["win_rate"] for member in members)  # type: ignore[type-var]
+    record("main_job", {"win_rate": win_rate, "minutes": minutes, "peak_memory_gb": peak_gb, "members": members})
+
+
+def draw() -> None:
+    result = json.loads((RESULTS / "main_job.json").read_text(encoding="utf-8"))
+    figure = Figure(figsize=(6.4, 2.8), layout="constrained")
+    axes = figure.subplots()
+    for member in result["members"]:
+        steps, _, win_rate = zip(*(map(float, point.split()) for point in member["steps, seconds and win rate"]), strict=True)
+        axes.plot([step / 1e6 for step in steps], [100 * rate for rate in win_rate], label=f"seed {member['seed']}")
+    title = f"LSVQ-QMIX on MMM2: {result['minutes']:.0f} minutes on {result['machine']['cores']} CPU cores"
+    axes.set(title=title, xlabel="Environment steps (millions)", ylabel="Greedy wins (%)", xlim=0, ylim=(0, 101))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(PICTURE, dpi=110)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--redraw", action="store_true", help="draw the recorded result without training")
+    if not arguments.parse_args().redraw:
+        measure()
+    draw()
+
+
+if __name__ == "__main__":
+    main()

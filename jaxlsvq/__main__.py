@@ -1,0 +1,18 @@
+"""A fast JAX trainer for cooperative multi-agent RL."""
+
+import argparse
+import sys
+
+from jaxlsvq import evaluate, train
+
+COMMANDS = {"train": train.main, "evaluate": evaluate.main}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("jaxlsvq", description=__doc__, epilog="Each command has its own --help.")
+    parser.add_argument("command", choices=COMMANDS)
+    return COMMANDS[parser.parse_args(sys.argv[1:2]).command](sys.argv[2:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+"""What a person watching a run sees. Results go to standard output, and all else to standard error."""
+
+import sys
+import time
+from collections.abc import Iterable
+from statistics import mean, stdev
+
+from tqdm import tqdm
+
+from jaxlsvq.runs.metrics import Line
+
+PLAIN_EVERY_S = 10
+COLLAPSED_PERPLEXITY = 2
+SUMMARY_COLUMNS = {
+    "member": "d",
+    "seed": "d",
+    "env_steps": ",d",
+    "episodes": ",d",
+    "win_rate": ".3f",
+    "return": ".3f",
+    "episode_length": ".1f",
+    "perplexity": ".2f",
+}
+
+
+def say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+class ProgressBar:
+    """Steps of the slowest member, steps/s, time left and the latest score. Plain lines without a terminal."""
+
+    def __init__(self, start: int, total: int) -> None:
+        self.start, self.total, self.began = start, total, time.monotonic()
+        self.printed, self.score = -float("inf"), ""
+        self.bar = tqdm(total=total, initial=start, disable=None, bar_format="{percentage:3.0f}% |{bar}| {desc}", dynamic_ncols=True)
+
+    def note_scores(self, lines: list[Line]) -> None:
+        """Show the greedy score, or the exploring one until the first evaluation."""
+        labels = {"eval/win_rate": "win rate {:.0%}", "eval/return": "return {:.3g}"}
+        if not self.score or self.score.startswith("training"):
+            labels |= {"train/win_rate": "training win rate {:.0%}", "train/return": "training return {:.3g}"}
+        for name, label in labels.items():
+            if values := [line[name] for line in lines if name in line]:
+                self.score = label.format(mean(values))
+                return
+
+    def show(self, steps: int) -> None:
+        now = time.monotonic()
+        rate = (steps - self.start) / (now - self.began)
+        left = tqdm.format_interval(max(self.total - steps, 0) / rate) if rate else "?"
+        text = f"{steps:,}/{self.total:,} steps, {rate:,.0f} steps/s, {left} left, {self.score}".rstrip(", ")
+        if not self.bar.disable:
+            self.bar.n = min(steps, self.total)
+            self.bar.set_description_str(text)
+        elif now - self.printed >= PLAIN_EVERY_S or steps >= self.total:
+            self.printed = now
+            say(text)
+
+    def close(self) -> None:
+        self.bar.close()
+
+
+def print_table(rows: list[Line]) -> None:
+    """One row for each member, then the mean and standard deviation of the scores."""
+    columns = {name: style for name, style in SUMMARY_COLUMNS.items() if all(name in row for row in rows)}
+    table = [list(columns), *([format(row[name], style) for name, style in columns.items()] for row in rows)]
+    for label, statistic in (("mean", mean), ("sd", stdev)) if len(rows) > 1 else ():
+        cells = (format(statistic(row[name] for row in rows), style) if "f" in style else "" for name, style in columns.items())
+        table.append([label, *list(cells)[1:]])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        print("  ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True)))
+
+
+def print_summary(lines: Iterable[Line]) -> None:
+    """Each member's last evaluation, with a warning if its codebook has collapsed."""
+    last = {line["member"]: line for line in lines if "eval/episode_length" in line}
+    shown = ("member", "seed", "env_steps", "eval/", "lsvq/perplexity")
+    print_table([{name.rpartition("/")[2]: value for name, value in last[member].items() if name.startswith(shown)} for member in sorted(last)])
+    for member, line in last.items():
+        if f"lsvq/code_use/{COLLAPSED_PERPLEXITY}" in line and line["lsvq/perplexity"] < COLLAPSED_PERPLEXITY:
+            warn(
+                f"member {member} ended with a perplexity of {line['lsvq/perplexity']:.2f}: its agents use fewer than two "
+                "subtasks. algo.head.restart_below=0.005 revives unused codes."
+            )

@@ -1,0 +1,77 @@
+"""Refusing, before it compiles, a run that would not fit in memory."""
+
+from pathlib import Path
+
+import psutil
+
+from jaxlsvq.errors import UserError
+from jaxlsvq.ops.trees import size_in_bytes
+from jaxlsvq.runs.devices import on_cpu
+from jaxlsvq.runs.program import Program
+
+PROCESS_BYTES = 1.0e9
+"""The libraries, the compiler and the compiled code."""
+
+SAVING_COPIES = 3
+"""On the host, saving holds the state, its gathered copy and orbax's buffers."""
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def bytes_by_setting(program: Program) -> dict[str, float]:
+    """Estimated bytes for each unit of the settings that memory grows with, for one member."""
+    settings, spec, shapes = program.settings, program.env.spec, program.shapes
+    members, rows = settings.num_seeds, program.trainer.length + 1
+    sequence = size_in_bytes(shapes.ring) / members / settings.replay.sequences
+    heads = getattr(settings.algo.head, "codes", 1)
+    floats_per_agent = 2 * spec.obs_size + 8 * settings.algo.width + 3 * heads * spec.actions
+    row = 4 * (spec.agents * floats_per_agent + 4 * spec.state_size)
+    noise = 8 * rows * (spec.noise_size + program.learner.noise_size)
+    copies = SAVING_COPIES if on_cpu(program.mesh) else 1
+    return {
+        "replay.sequences": copies * sequence,
+        "replay.batch": rows * row + sequence,
+        "rollout.envs": row + noise + 3 * sequence,
+        "weights": (copies + 1) * size_in_bytes(shapes.weights) / members,
+    }
+
+
+def available_bytes(program: Program) -> float:
+    if not on_cpu(program.mesh):
+        return sum(device.memory_stats()["bytes_limit"] for device in program.mesh.devices.flat)
+    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.is_file() else "max"
+    return min(psutil.virtual_memory().available, float("inf") if limit == "max" else int(limit)) - PROCESS_BYTES
+
+
+def refuse_oversized(program: Program, available: float) -> None:
+    """Raise an error that names settings which would fit, unless the run fits as it is."""
+    settings, unit = program.settings, bytes_by_setting(program)
+    asked = {
+        "replay.sequences": settings.replay.sequences,
+        "replay.batch": settings.replay.batch,
+        "rollout.envs": settings.rollout.envs,
+        "num_seeds": settings.num_seeds,
+    }
+
+    def need(sizes: dict[str, int]) -> float:
+        return sizes["num_seeds"] * sum(size * sizes.get(name, 1) for name, size in unit.items())
+
+    def halved(sizes: dict[str, int], name: str) -> dict[str, int]:
+        step = 1 if name == "num_seeds" else settings.rollout.parts
+        least = max(sizes["replay.batch"], sizes["rollout.envs"], settings.replay.warmup) if name == "replay.sequences" else 1
+        return sizes | {name: -(-max(sizes[name] // 2, least) // step) * step}
+
+    if need(asked) <= available:
+        return
+    problem = f"this run needs about {need(asked) / 1e9:,.1f} GB of memory, and {max(available, 0) / 1e9:,.1f} GB is free for it."
+    sizes = asked
+    # Leave a margin, since free memory varies. Give up members only when no one size is most of the need.
+    while need(sizes) > 0.8 * available:
+        smaller = min((halved(sizes, name) for name in sizes if name != "num_seeds"), key=need)
+        if need(smaller) > 0.8 * need(sizes) and sizes["num_seeds"] > 1:
+            smaller = halved(sizes, "num_seeds")
+        if need(smaller) >= need(sizes):
+            raise UserError(f"{problem} Lower algo.width, rollout.window, env.max_steps or replay.warmup.")
+        sizes = smaller
+    changes = " ".join(f"{name}={size}" for name, size in sizes.items() if size != asked[name])
+    raise UserError(f"{problem} It would fit with {changes}")

@@ -1,0 +1,64 @@
+"""`metrics.jsonl`: the record of a run, one line for each member at each point."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from jaxlsvq.agents.head import Head
+from jaxlsvq.errors import UserError
+from jaxlsvq.training.evaluation import Scores
+from jaxlsvq.training.iteration import Tally
+
+Line = dict[str, float]
+
+
+class MetricsFile:
+    """A checkpoint records the file's length, and a resume cuts it back to that. So each line stands once."""
+
+    def __init__(self, path: Path, keep_bytes: int) -> None:
+        self.path = path
+        path.touch()
+        if path.stat().st_size < keep_bytes:
+            raise UserError(f"{path} is shorter than when the checkpoint was saved. Restore the file to resume the run.")
+        os.truncate(path, keep_bytes)
+
+    def append(self, lines: list[Line]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(line) + "\n" for line in lines)
+
+    def synced_length(self) -> int:
+        with self.path.open("ab") as file:
+            os.fsync(file.fileno())
+            return file.tell()
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            yield from map(json.loads, file)
+        except ValueError as error:
+            raise UserError(f"{path} is damaged: {error}") from error
+
+
+def training_metrics(tally: Tally, member: int, head: Head) -> Line:
+    """A member's means since its last line. A statistic with nothing to average is left out."""
+    ratios = (tally.acting | tally.learning).items()
+    means = {name: np.asarray(ratio.total[member] / ratio.count[member]) for name, ratio in ratios if ratio.count[member] > 0}
+    line = {}
+    for name, mean in (means | head.report(means)).items():
+        line |= {f"{name}/{index}": value for index, value in enumerate(mean)} if mean.ndim else {name: mean}
+    return _plain(line)
+
+
+def evaluation_metrics(scores: Scores, member: int, has_wins: bool) -> Line:
+    by_name = {"return": scores.earned, "episode_length": scores.length} | ({"win_rate": scores.won} if has_wins else {})
+    return _plain({name: np.mean(values[member], dtype=np.float64) for name, values in by_name.items()})
+
+
+def _plain(values: Mapping[str, np.ndarray | np.floating]) -> Line:
+    """JSON has no NaN."""
+    return {name: float(value) for name, value in values.items() if math.isfinite(value)}

@@ -1,0 +1,159 @@
+"""The host loop: call the compiled chunk again and again, and log, evaluate and save in between."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import jax
+import numpy as np
+
+from jaxlsvq import STARTED
+from jaxlsvq.errors import UserError
+from jaxlsvq.runs import console
+from jaxlsvq.runs.checkpoints import Checkpoints
+from jaxlsvq.runs.compose import checked_settings
+from jaxlsvq.runs.folder import RunFolder
+from jaxlsvq.runs.memory import available_bytes, refuse_oversized
+from jaxlsvq.runs.metrics import Line, MetricsFile, evaluation_metrics, read_lines, training_metrics
+from jaxlsvq.runs.program import Program
+from jaxlsvq.runs.snapshot import Progress, from_items, to_items
+from jaxlsvq.runs.tracker import tracking
+from jaxlsvq.settings import Settings
+from jaxlsvq.training.iteration import TrainState
+
+CHUNK_S = 1.0
+"""How long the host lets the devices run before it looks at signals and the clock."""
+
+
+def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int:
+    """Start or resume the run. Returns the exit status: 0, or 128 plus the signal that stopped it."""
+    program = Program(settings)
+    refuse_oversized(program, available_bytes(program))
+    folder, version = RunFolder.for_run(settings), program.env.spec.version
+    with folder.locked():
+        folder.claim(version, [device.device_kind for device in program.mesh.devices.flat])
+        if folder.config.exists():
+            folder.refuse_changes(checked_settings(folder.read_config(), {}), settings, version)
+        state, progress = _restore(program, folder)
+        folder.write_config(settings)
+        console.say(f"Run folder: {folder.path}\nResume with: {resume_command(folder)}")
+        metrics = MetricsFile(folder.metrics, int(progress.metrics_bytes))
+        with tracking(settings, folder) as track:
+            stopped_by = Loop(program, folder, metrics, track, progress).run(state)
+        if stopped_by:
+            console.say(f"Stopped and saved. Resume with: {resume_command(folder)}")
+            return 128 + stopped_by
+        console.print_summary(read_lines(folder.metrics))
+    return 0
+
+
+def _restore(program: Program, folder: RunFolder) -> tuple[TrainState | None, Progress]:
+    checkpoints, fresh = Checkpoints(folder.checkpoints), Progress.at_start(program.settings.num_seeds)
+    found = checkpoints.restore(to_items(program.shapes, fresh), console.warn)
+    if found is None:
+        return None, fresh
+    step, items = found
+    state, progress = from_items(items)
+    total = program.settings.total_steps
+    if total <= step and total < progress.total_steps:
+        raise UserError(f"total_steps={total} is too few: {folder.path} has already run {step:,} steps.")
+    checkpoints.set_aside_after(step)
+    console.say(f"Resuming from {step:,} steps.")
+    return program.place(state, program.shapes), progress
+
+
+class Loop:
+    """Trains from one point of the metrics to the next. A point is a multiple of `log.every` or `eval.every`."""
+
+    def __init__(
+        self, program: Program, folder: RunFolder, metrics: MetricsFile, track: Callable[[Line], None], progress: Progress
+    ) -> None:
+        self.program, self.settings, self.metrics, self.track = program, program.settings, metrics, track
+        self.checkpoints = Checkpoints(folder.checkpoints)
+        self.earlier_s = float(progress.wall_s)
+        self.logged, self.evaluated = progress.logged, progress.evaluated
+        self.rollouts_per_chunk = 1
+
+    def run(self, state: TrainState | None) -> int:
+        """Train to `total_steps`, or to a signal, whose number is returned."""
+        total = self.settings.total_steps
+        if self.evaluated.min() >= total:
+            return 0
+        console.say(f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s).")
+        self.program.compile("chunk", "play", *(["init"] if state is None else []))
+        state = self.program.init() if state is None else state
+        steps, saved_at = _slowest(state), time.monotonic()
+        with _caught_signals() as signals, closing(console.ProgressBar(steps, total)) as bar:
+            while True:
+                intervals = self.settings.log.every, self.settings.eval.every
+                point = min(total, *((steps // every + 1) * every for every in intervals))
+                state = self._advance(state, point)
+                steps = _slowest(state)
+                if steps >= point:
+                    state, lines = self._log(state)
+                    bar.note_scores(lines)
+                bar.show(steps)
+                stopped_by = signals[0] if signals and steps < total else 0
+                if steps >= total or stopped_by or time.monotonic() - saved_at >= self.settings.checkpoint.every_s:
+                    self._save(state)
+                    saved_at = time.monotonic()
+                if steps >= total or stopped_by:
+                    return stopped_by
+
+    def _advance(self, state: TrainState, point: int) -> TrainState:
+        began, before = time.monotonic(), np.array(state.rollouts)
+        state = self.program.chunk(state, point, self.rollouts_per_chunk)
+        done = int(np.max(np.asarray(state.rollouts) - before))
+        self.rollouts_per_chunk = max(1, min(4 * self.rollouts_per_chunk, 100_000, int(done * CHUNK_S / (time.monotonic() - began))))
+        for member in np.flatnonzero(~np.asarray(state.weights.finite)):
+            raise UserError(
+                f"member {member} (seed {self.settings.seeds[member]}) has a non-finite loss or gradient at "
+                f"{np.asarray(state.env_steps)[member]:,} steps. {self.checkpoints.fallback()} "
+                "Check the environment's rewards and observations, or lower lr."
+            )
+        return state
+
+    def _log(self, state: TrainState) -> tuple[TrainState, list[Line]]:
+        """A line for each member that has moved since its last, with an evaluation if one is due."""
+        steps, updates, tally = jax.device_get((state.env_steps, state.weights.updates, state.tally))
+        every, has_wins = self.settings.eval.every, self.program.env.spec.has_wins
+        due = (steps // every > self.evaluated // every) | ((steps >= self.settings.total_steps) & (steps > self.evaluated))
+        scores = self.program.evaluate(state.weights.average, steps) if due.any() else None
+        lines = []
+        for member in np.flatnonzero(due | (steps > self.logged)).tolist():
+            line: Line = {"member": member, "seed": self.settings.seeds[member], "env_steps": int(steps[member])}
+            line |= {"wall_s": round(self._wall_s(), 3), "train/updates": int(updates[member])}
+            line |= training_metrics(tally, member, self.program.learner.head)
+            if scores and due[member]:
+                line |= {f"eval/{name}": value for name, value in evaluation_metrics(scores, member, has_wins).items()}
+            lines.append(line)
+            self.track(line)
+        self.metrics.append(lines)
+        self.logged, self.evaluated = steps.copy(), np.where(due, steps, self.evaluated)
+        return state._replace(tally=self.program.place(jax.tree.map(np.zeros_like, tally), state.tally)), lines
+
+    def _save(self, state: TrainState) -> None:
+        counts = self.metrics.synced_length(), self.settings.total_steps
+        progress = Progress(np.array(self._wall_s()), *map(np.array, counts), self.logged, self.evaluated)
+        self.checkpoints.save(_slowest(state), to_items(state, progress))
+
+    def _wall_s(self) -> float:
+        return self.earlier_s + time.monotonic() - STARTED
+
+
+def _slowest(state: TrainState) -> int:
+    return int(np.min(np.asarray(state.env_steps)))
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Note SIGINT and SIGTERM instead of dying of them, so that the loop can save first."""
+    caught: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM)
+    previous = [signal.signal(number, lambda number, _: caught.append(number)) for number in stops]
+    try:
+        yield caught
+    finally:
+        for number, handler in zip(stops, previous, strict=True):
+            signal.signal(number, handler)
