@@ -14,6 +14,7 @@ import numpy as np
 import wandb
 from omegaconf import OmegaConf
 
+from jaxlsvq.envs.jaxmarl_tasks import import_jaxmarl
 from jaxlsvq.ops.trees import size_in_bytes
 
 JOBS = {
@@ -25,6 +26,7 @@ JOBS = {
 
 
 def main(checkout: str, job: str, overrides: str) -> None:
+    import_jaxmarl()
     output, sys.stdout = sys.stdout, sys.stderr
 
     def log(metrics: dict[str, Any]) -> None:

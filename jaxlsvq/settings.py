@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from jaxlsvq.errors import match_name
+
 MAX_STEPS = 2_000_000_000  # Step counters are 32-bit.
 MAX_SEED = 2**32 - 1
 
@@ -24,7 +26,10 @@ Count = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
 Size = Annotated[Whole, Field(ge=1, le=65_536)]
 Positive = Annotated[Real, Field(gt=0)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+def _one_of(setting: str, *names: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: match_name(setting, str(value), names))
 
 
 class Section(BaseModel):
@@ -76,7 +81,7 @@ class EnvSection(Section):
 class SmaxSettings(EnvSection):
     name: Literal["smax"]
     map: str
-    engine: Annotated[Literal["native", "jaxmarl"], AnyCase]
+    engine: Annotated[str, _one_of("env.engine", "native", "jaxmarl")]
 
 
 class JaxmarlSettings(EnvSection):
@@ -102,7 +107,7 @@ class ReplaySettings(Section):
 
 class UpdateSettings(Section):
     per_rollout: Size
-    optimiser: Annotated[Literal["adam", "rmsprop"], AnyCase]
+    optimiser: Annotated[str, _one_of("update.optimiser", "adam", "rmsprop")]
     clip: Positive
     target_every: Count
     average_rate: Annotated[Fraction, Field(gt=0)]
@@ -128,7 +133,7 @@ class CheckpointSettings(Section):
 
 
 class WandbSettings(Section):
-    mode: Annotated[Literal["disabled", "offline", "online"], AnyCase]
+    mode: Annotated[str, _one_of("wandb.mode", "disabled", "offline", "online")]
     project: str
     entity: str | None
     group: str | None

@@ -51,9 +51,12 @@ class LsvqHead(Head):
         count, width = self.settings.codes, hidden.shape[-1]
         heads = self.generator.apply(params["head"], lax.stop_gradient(self._codes(params))).reshape(count, width + 1, -1)
         weights, biases = heads[:, :-1].swapaxes(0, 1).reshape(width, -1), heads[:, -1]
-        chosen = jax.nn.one_hot(self.subtask(params, obs).reshape(-1), count)
-        by_code = (hidden.reshape(-1, width) @ weights).reshape(len(chosen), count, -1) + biases
-        return jnp.sum(chosen[..., None] * by_code, axis=1).reshape(*hidden.shape[:-1], -1)
+        by_code = hidden.reshape(-1, width) @ weights + biases.reshape(-1)
+        # All K heads side by side, then masked and folded by a product: far faster than a gather or a sum.
+        code, action = np.divmod(np.arange(biases.size), biases.shape[1])
+        chosen = jnp.where(self.subtask(params, obs).reshape(-1, 1) == code, by_code, 0)
+        fold = np.eye(biases.shape[1], dtype=np.float32)[action]
+        return jnp.matmul(chosen, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         """Equations 5 and 6, with the straight-through gradient from the decoder to the encoder."""

@@ -93,7 +93,8 @@ class JaxmarlEnv:
 
     def _view(self, inner: Tree, obs: Mapping[str, Array], dones: Mapping[str, Array]) -> View:
         try:
-            masks = self.task.get_avail_actions(inner)
+            # JaxMARL's Hanabi has its own name for masks.
+            masks = getattr(self.task, "get_legal_moves", self.task.get_avail_actions)(inner)
             legal = [jnp.asarray(masks[agent], bool) for agent in self.task.agents]
         except NotImplementedError:
             legal = [jnp.ones(count, bool) for count in self.action_counts]

@@ -1,6 +1,7 @@
 """JaxMARL's own tasks, and users' tasks written for it. JaxMARL loads only when one is asked for."""
 
-import contextlib
+import sys
+from unittest import mock
 import inspect
 import io
 import pkgutil
@@ -35,8 +36,9 @@ DEFAULT_LIMIT = 1000
 
 
 def import_jaxmarl() -> ModuleType:
-    # It prints on import, which would spoil `evaluate --json`.
-    with contextlib.redirect_stdout(io.StringIO()):
+    # On import it puts back the process's original streams, whoever had redirected them, and then prints.
+    sink = io.StringIO()
+    with mock.patch.multiple(sys, stdout=sink, __stdout__=sink, stderr=sys.stderr):
         import jaxmarl
     return jaxmarl
 

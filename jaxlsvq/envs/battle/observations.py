@@ -38,19 +38,28 @@ def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
     ).astype(np.float32)
     aimed = jnp.where(units.action >= FIRST_TARGET, units.action / last_action, 0)
     table = _table(battle_map, units, [units.x, units.y, *heading(units.action), aimed, cooldown])
-
-    # Slot j shows unit j, or unit j + 1 from the agent's own index on.
-    before_self = np.arange(count - 1) < np.arange(agents)[:, None]
-    visible = within(battle_map, units, "sight", slice(agents), slice(None))
-    visible = jnp.where(before_self[..., None], visible[:, :-1], visible[:, 1:]).transpose(2, 0, 1)
-    others = jnp.where(before_self[..., None], table[:, None, :-1], table[:, None, 1:])
-    is_position = np.isin(np.arange(table.shape[-1]), (1, 2))
-    origin = jnp.where(is_position, table[:, :agents], 0)
-    scale = jnp.where(is_position, 1 / figure(battle_map, units, "sight")[:agents].T[..., None], 1)
-    seen = jnp.where(visible[..., None], (others - origin[:, :, None]) * scale[:, :, None], 0)
-
     own = _own_features(battle_map, units, cooldown)[:, :agents]
-    return jnp.concatenate([seen.reshape(*own.shape[:2], -1), own], axis=-1)
+    return jnp.concatenate([_others(battle_map, units, table), own], axis=-1)
+
+
+def _others(battle_map: BattleMap, units: Units, table: Float[Array, "B U features"]) -> Array:
+    """The table without the agent's own row, with positions made relative and unseen units zeroed.
+
+    The work is done on flat rows. A short last axis of features would leave a CPU's vector lanes idle.
+    """
+    agents, (batch, count, width) = len(battle_map.allies), table.shape
+    slot, feature = np.divmod(np.arange((count - 1) * width), width)
+    agent, flat = np.arange(agents)[:, None], table.reshape(batch, 1, -1)
+    # Slot j shows unit j, or unit j + 1 from the agent's own index on.
+    others = jnp.where(slot < agent, flat[..., :-width], flat[..., width:])
+    origin = jnp.where(feature == 1, units.x[:agents].T[..., None], units.y[:agents].T[..., None])
+    sight = figure(battle_map, units, "sight")[:agents].T[..., None]
+    others = jnp.where((feature == 1) | (feature == 2), (others - origin) * (1 / sight), others)
+
+    visible = within(battle_map, units, "sight", slice(agents), slice(None))
+    visible = jnp.where((np.arange(count - 1) < agent)[..., None], visible[:, :-1], visible[:, 1:])
+    by_slot = visible.transpose(2, 0, 1).reshape(-1, count - 1).astype(jnp.float32)
+    return others * (by_slot @ np.float32(np.arange(count - 1)[:, None] == slot)).reshape(others.shape)
 
 
 def global_state(battle_map: BattleMap, units: Units) -> Float[Array, "B S"]:

@@ -1,0 +1,29 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+
+# The commands under test run as child processes, which inherit all of this.
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+
+
+def pytest_configure(config):
+    """Many tests compile the same programs, so one session shares a compilation cache."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory(prefix="jaxlsvq-tests-")
+        config.add_cleanup(cache.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name
+
+    import jax
+
+    jax.config.update("jax_num_cpu_devices", 2)
+
+
+@pytest.fixture
+def run_dir(tmp_path):
+    return tmp_path / "run"

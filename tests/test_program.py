@@ -1,0 +1,143 @@
+"""The compiled programs: members, devices, donation and evaluation."""
+
+import functools
+
+import jax
+import numpy as np
+import pytest
+from helpers import SMALL, assert_trees_close, program_of, toy
+
+from jaxlsvq.errors import UserError
+from jaxlsvq.ops.trees import size_in_bytes
+from jaxlsvq.runs import devices, memory
+from jaxlsvq.runs.program import WAVE
+from jaxlsvq.training.iteration import epsilon_at
+from jaxlsvq.training.streams import Stream, noise_for, stream_key
+
+CUE = toy("Cue"), SMALL
+FOREVER = 10**6
+
+
+@functools.cache
+def three_seeds():
+    return program_of(*CUE, "seed=2 num_seeds=3")
+
+
+def trained(program, goal=200):
+    return jax.device_get(program.chunk(program.init(), goal, FOREVER))
+
+
+def member(state, index):
+    return jax.tree.map(lambda leaf: leaf[index], state)
+
+
+def learnt(state):
+    return state.weights.online, state.weights.average, state.ring, state.actors.last_action, state.env_steps
+
+
+@pytest.mark.parametrize("mesh", [(1, 1), (1, 2)])
+def test_a_seed_alone_on_any_devices_matches_itself_among_others(mesh):
+    together, alone = trained(three_seeds()), trained(program_of(*CUE, "seed=3", devices=mesh))
+    assert alone.weights.updates[0] > 10
+    assert_trees_close(learnt(member(together, 1)), learnt(member(alone, 0)), atol=2e-4)
+    assert (together.ring.last_action[0] != together.ring.last_action[1]).any()
+
+
+def test_where_a_run_is_cut_changes_nothing():
+    program = three_seeds()
+    state = program.init()
+    for goal, most in [(1, FOREVER), (70, 1), (70, FOREVER), (70, FOREVER), (200, 2), (200, FOREVER)]:
+        state = program.chunk(state, goal, most)
+    assert_trees_close(jax.device_get(state), trained(program))
+
+
+def test_rates_and_budgets_are_inputs_of_one_program():
+    text = three_seeds().lower("chunk").as_text()
+    assert program_of(*CUE, "seed=9 num_seeds=3 lr=0.1 algo.gamma=0.5 total_steps=1e9").lower("chunk").as_text() == text
+    program = three_seeds()
+    frozen_first = program.hypers._replace(lr=program.hypers.lr * np.float32([0, 1, 1]))
+    before = jax.device_get(program.init()).weights.online["torso"]
+    after = program.compiled("chunk")(program.init(), frozen_first, np.int32(200), np.int32(FOREVER)).weights.online["torso"]
+    moved = after["params"]["id"] != before["params"]["id"]
+    assert moved.any(axis=(1, 2)).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("members", [1, 2])
+def test_replay_is_updated_in_place_and_its_size_is_known_ahead(members):
+    program = program_of("algo=vdn env.map=3m", SMALL, f"replay.sequences=20000 num_seeds={members}")
+    state = program.init()
+    ring = sum(leaf.nbytes for leaf in jax.tree.leaves(state.ring))
+    assert memory.bytes_by_setting(program)["replay.sequences"] * 20_000 * members == memory.SAVING_COPIES * ring
+    analysis = program.compiled("chunk").memory_analysis()
+    assert analysis.alias_size_in_bytes >= ring
+    assert analysis.temp_size_in_bytes < max(leaf.nbytes for leaf in jax.tree.leaves(state.ring)) / 4
+    program.chunk(state, 1, 1)
+    assert state.ring.reward.is_deleted()
+
+
+def test_a_battles_replay_is_far_smaller_than_its_observations():
+    program = program_of("env.map=27m_vs_30m")
+    spec, ring = program.env.spec, program.shapes.ring
+    assert size_in_bytes(ring) / ring.valid.size < 4 * spec.agents * spec.obs_size / 20
+
+
+def test_an_oversized_run_is_refused_with_settings_that_fit():
+    asked = "env.map=27m_vs_30m preset=paper num_seeds=8 replay.sequences=1e6"
+    with pytest.raises(UserError, match=r"needs about .* GB .* would fit with replay\.sequences=") as refusal:
+        memory.refuse_oversized(program_of(asked), 8e9)
+    memory.refuse_oversized(program_of(asked, str(refusal.value).partition("fit with ")[2]), 8e9)
+
+
+def test_the_papers_preset_takes_one_update_for_each_whole_episode():
+    program = program_of("algo=vdn preset=paper", toy("Counter"), "env.kwargs.endings=[[2,0],[5,1]] env.max_steps=6 num_seeds=2")
+    state = trained(program, goal=300)
+    assert state.rollouts[0] != state.rollouts[1], "each member stops at its own budget"
+    assert ((state.env_steps >= 300) & (state.env_steps < 305)).all()
+    np.testing.assert_array_equal(state.tally.acting["train/return"].count, state.rollouts)
+    np.testing.assert_array_equal(state.weights.updates, state.rollouts - 31)
+    np.testing.assert_array_equal(state.ring.valid.sum(axis=(1, 2, 3)), state.env_steps)
+    assert state.ring.first[0, 0, : state.rollouts[0], 0].all()
+    assert not state.ring.carry.any()
+    hyper = member(program.hypers, 0)
+    assert [epsilon_at(hyper, steps) for steps in (0, 25_000, 90_000)] == pytest.approx([1, 0.525, 0.05])
+
+
+def test_no_two_seeds_streams_or_parts_share_randomness():
+    keys = [stream_key(np.uint32(seed), stream) for seed in range(5) for stream in Stream]
+    drawn = np.concatenate([noise_for(key, np.arange(8), (2,)) for key in keys])
+    assert len(np.unique(drawn, axis=0)) == 5 * len(Stream) * 8
+
+
+@pytest.mark.parametrize(("episodes", "mesh"), [(1, (1, 2)), (7, (1, 1)), (2 * WAVE + 5, (1, 2))])
+def test_evaluation_plays_exactly_the_episodes_asked_for_to_their_ends(episodes, mesh):
+    program = program_of("algo=vdn", toy("Counter"), SMALL, f"env.max_steps=13 eval.episodes={episodes}", devices=mesh)
+    scores = program.evaluate(program.init().weights.average, np.int32([0]))
+    assert scores.length.tolist() == scores.earned.tolist() == [[13] * episodes]
+
+
+def test_short_episodes_count_no_more_than_long_ones():
+    # A win at step 20, a quick loss, a draw that ends unwon, and a time-out; the rewards are large throughout.
+    endings = "env.kwargs.endings=[[20,1],[2,0],[3,0],[99,1]] env.kwargs.reward=50 env.max_steps=25 eval.episodes=4000"
+    program = program_of("algo=vdn", toy("Counter"), SMALL, endings)
+    first, again, later = (program.evaluate(program.init().weights.average, np.int32([when])) for when in (0, 0, 1))
+    np.testing.assert_array_equal(first.won, first.length == 20)
+    lengths, counts = np.unique(first.length, return_counts=True)
+    assert lengths.tolist() == [2, 3, 20, 25]
+    assert counts / 4000 == pytest.approx([0.25] * 4, abs=0.03)
+    np.testing.assert_array_equal(first.length, again.length)
+    assert np.mean(first.length == later.length) == pytest.approx(0.25, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("members", "parts", "cores", "mesh"),
+    [(1, 2, 2, (1, 2)), (2, 2, 2, (2, 1)), (3, 2, 2, (1, 2)), (3, 1, 2, (3, 1)), (4, 2, 8, (4, 2)), (16, 2, 4, (4, 1)), (1, 1, 8, (1, 1))],
+)
+def test_members_and_parts_fill_the_cores(members, parts, cores, mesh):
+    assert devices.layout(members, parts, devices.cpu_device_count(members, parts, cores)) == mesh
+
+
+def test_the_users_own_xla_flags_win(monkeypatch):
+    mesh = three_seeds().mesh
+    assert "xla_cpu_prefer_vector_width" in devices.compiler_options(mesh)
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_prefer_vector_width=128")
+    assert "xla_cpu_prefer_vector_width" not in devices.compiler_options(mesh)
