@@ -23,5 +23,5 @@ class Qmix(nn.Module):
         b1 = Mlp((self.embed,), name="b1")(state)
         w2 = Mlp((self.width, self.embed), name="w2")(state)
         b2 = Mlp((self.embed, 1), name="b2")(state)
-        mixed = jnp.sum(utilities[..., None] * jnp.abs(w1).reshape(*utilities.shape, -1), axis=-2) + b1
+        mixed = jnp.einsum("...n,...ne->...e", utilities, jnp.abs(w1).reshape(*utilities.shape, -1)) + b1
         return jnp.sum(nn.elu(mixed) * jnp.abs(w2), axis=-1, keepdims=True) + b2

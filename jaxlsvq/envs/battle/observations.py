@@ -30,45 +30,47 @@ def state_size(battle_map: BattleMap) -> int:
 def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
     """Each agent's view of every other unit in sight, then of itself. A dead agent sees zeros."""
     agents, count = len(battle_map.allies), battle_map.units
-    cooldown = _cooldown(battle_map, units)
+    visible = within(battle_map, units, "sight", slice(agents), slice(None))
+    before_self = np.arange(count - 1) < np.arange(agents)[:, None]
+    visible = jnp.where(before_self[..., None], visible[:, :-1], visible[:, 1:])
+    own = _own_features(battle_map, units, _cooldown(battle_map, units))[:agents]
+    # Each visibility bit is repeated over its unit's columns, and the agent's own features follow.
+    repeats = [SEEN_FEATURES + len(battle_map.roster)] * (count - 1) + [1] * own.shape[1]
+    factors = jnp.concatenate([visible, own], axis=1).transpose(2, 0, 1).reshape(-1, len(repeats))
+    factors = _take_columns(factors, np.repeat(np.arange(len(repeats)), repeats))
+    return _others(battle_map, units) * factors.reshape(-1, agents, obs_size(battle_map))
+
+
+def _others(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
+    """The features of every unit but the agent, with positions made relative, padded with ones."""
+    agents, size = len(battle_map.allies), obs_size(battle_map)
     last_action = np.where(
-        np.arange(count)[:, None] < agents,
+        np.arange(battle_map.units)[:, None] < agents,
         battle_map.action_count(battle_map.allies) - 1,
         battle_map.action_count(battle_map.enemies) - 1,
     ).astype(np.float32)
     aimed = jnp.where(units.action >= FIRST_TARGET, units.action / last_action, 0)
-    table = _table(battle_map, units, [units.x, units.y, *heading(units.action), aimed, cooldown])
-    own = _own_features(battle_map, units, cooldown)[:, :agents]
-    return jnp.concatenate([_others(battle_map, units, table), own], axis=-1)
+    columns = [units.x, units.y, *heading(units.action), aimed, _cooldown(battle_map, units)]
+    table = _table(battle_map, units, columns)
+    count, width, batch = table.shape
+    flat = _take_columns(table.reshape(-1, batch).T, np.arange(size + width) % (count * width))[:, None]
 
-
-def _others(battle_map: BattleMap, units: Units, table: Float[Array, "B U features"]) -> Array:
-    """The table without the agent's own row, with positions made relative and unseen units zeroed.
-
-    The work is done on flat rows. A short last axis of features would leave a CPU's vector lanes idle.
-    """
-    agents, (batch, count, width) = len(battle_map.allies), table.shape
-    slot, feature = np.divmod(np.arange((count - 1) * width), width)
-    agent, flat = np.arange(agents)[:, None], table.reshape(batch, 1, -1)
     # Slot j shows unit j, or unit j + 1 from the agent's own index on.
-    others = jnp.where(slot < agent, flat[..., :-width], flat[..., width:])
-    origin = jnp.where(feature == 1, units.x[:agents].T[..., None], units.y[:agents].T[..., None])
+    slot, feature = np.divmod(np.arange(size), width)
+    others = jnp.where(slot < np.arange(agents)[:, None], flat[..., :size], flat[..., width:])
+    x, y = (flat[:, 0, axis : agents * width : width, None] for axis in (1, 2))
     sight = figure(battle_map, units, "sight")[:agents].T[..., None]
-    others = jnp.where((feature == 1) | (feature == 2), (others - origin) * (1 / sight), others)
-
-    visible = within(battle_map, units, "sight", slice(agents), slice(None))
-    visible = jnp.where((np.arange(count - 1) < agent)[..., None], visible[:, :-1], visible[:, 1:])
-    by_slot = visible.transpose(2, 0, 1).reshape(-1, count - 1).astype(jnp.float32)
-    return others * (by_slot @ np.float32(np.arange(count - 1)[:, None] == slot)).reshape(others.shape)
+    offset = (others - jnp.where(feature == 1, x, y)) * (1 / sight)
+    return jnp.where(slot < count - 1, jnp.where((feature == 1) | (feature == 2), offset, others), 1)
 
 
 def global_state(battle_map: BattleMap, units: Units) -> Float[Array, "B S"]:
     """SMAX's world state with every value scaled to about [0, 1]. A healer's cooldown slot has its energy."""
     gauge = jnp.where(figure(battle_map, units, "heals"), units.gauge / MAX_ENERGY, _cooldown(battle_map, units))
-    features = _own_features(battle_map, units, gauge)
-    kind = units.kind.T / np.float32(len(battle_map.roster) - 1)
-    team = jnp.broadcast_to(np.float32(np.arange(battle_map.units) >= len(battle_map.allies)), kind.shape)
-    return jnp.concatenate([features.reshape(len(features), -1), team, kind], axis=-1)
+    features = _own_features(battle_map, units, gauge).reshape(-1, gauge.shape[-1])
+    kind = units.kind / np.float32(len(battle_map.roster) - 1)
+    team = jnp.broadcast_to(np.float32(np.arange(battle_map.units) >= len(battle_map.allies))[:, None], kind.shape)
+    return jnp.concatenate([features, team, kind]).T
 
 
 def legal_actions(battle_map: BattleMap, units: Units) -> Bool[Array, "B N A"]:
@@ -92,13 +94,22 @@ def _cooldown(battle_map: BattleMap, units: Units) -> Array:
     return jnp.where(figure(battle_map, units, "heals"), 0, left)
 
 
-def _own_features(battle_map: BattleMap, units: Units, gauge: Array) -> Array:
+def _own_features(battle_map: BattleMap, units: Units, gauge: Array) -> Float[Array, "U features B"]:
     table = _table(battle_map, units, [units.x / MAP_SIZE, units.y / MAP_SIZE, gauge])
-    return jnp.where(units.alive.T[..., None], table, 0)
+    return jnp.where(units.alive[:, None], table, 0)
 
 
-def _table(battle_map: BattleMap, units: Units, columns: list[Array]) -> Float[Array, "B U features"]:
+def _table(battle_map: BattleMap, units: Units, columns: list[Array]) -> Float[Array, "U features B"]:
     """Each unit's health fraction, the given columns and its kind's bits."""
     health = units.health / figure(battle_map, units, "health")
-    bits = jax.nn.one_hot(units.kind, len(battle_map.roster), axis=0)
-    return jnp.concatenate([jnp.stack([health, *columns]), bits]).transpose(2, 1, 0)
+    bits = jax.nn.one_hot(units.kind, len(battle_map.roster), axis=1)
+    return jnp.concatenate([jnp.stack([health, *columns], axis=1), bits], axis=1)
+
+
+def _take_columns(rows: Array, columns: np.ndarray) -> Array:
+    """`rows[:, columns]` as a product.
+
+    XLA would fuse a gather, a transpose or a repeat into the loop that writes the observations, and
+    that loop would then take one number at a time. A product's result is laid out in memory first.
+    """
+    return jnp.matmul(rows, np.float32(np.arange(rows.shape[1])[:, None] == columns), precision="highest")
