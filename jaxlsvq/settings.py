@@ -68,6 +68,7 @@ class AlgoSettings(Section):
     mixer: PlainMixerSettings | QmixSettings = Field(discriminator="name")
     width: Size
     layer_norm: bool
+    last_action: bool
     gamma: Fraction
     td_lambda: Fraction
     reward_scale: Positive

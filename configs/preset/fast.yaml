@@ -5,6 +5,7 @@ lr: 1e-3
 algo:
   width: 64
   layer_norm: true
+  last_action: true
   gamma: 0.99
   td_lambda: 0.7
   reward_scale: 1

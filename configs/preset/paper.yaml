@@ -5,6 +5,7 @@ lr: 5e-4
 algo:
   width: 64
   layer_norm: false
+  last_action: true
   gamma: 0.99
   td_lambda: 0
   reward_scale: 1

@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.lsvq import LsvqHead
-from jaxlsvq.agents.torso import Torso
+from jaxlsvq.agents.torso import KEPT, Torso
 from jaxlsvq.settings import AlgoSettings, LsvqSettings
 from jaxlsvq.types import Batch, EnvSpec, Params, View
 
@@ -17,7 +17,7 @@ class Agent:
 
     def __init__(self, algo: AlgoSettings, spec: EnvSpec) -> None:
         self.spec = spec
-        self.torso = Torso(algo.width, spec.actions, algo.layer_norm)
+        self.torso = Torso(algo.width, spec.actions * algo.last_action, algo.layer_norm)
         self.head: Head = (
             LsvqHead(algo.head, spec, algo.width) if isinstance(algo.head, LsvqSettings) else LinearHead(spec.actions)
         )
@@ -49,7 +49,7 @@ class Agent:
             hidden = self.torso.apply(params["torso"], hidden, *row)
             return hidden, hidden
 
-        # Recomputing a step for its gradient is faster than fetching its activations from memory.
+        policy = jax.checkpoint_policies.save_only_these_names(KEPT)
         rows = batch.seen.obs, batch.last_action, batch.first
-        _, hidden = lax.scan(jax.checkpoint(remember, prevent_cse=False), batch.carry, rows)
+        _, hidden = lax.scan(jax.checkpoint(remember, prevent_cse=False, policy=policy), batch.carry, rows)
         return self.head.values(params, hidden, batch.seen.obs)

@@ -43,8 +43,13 @@ def compiler_options(mesh: Mesh) -> dict[str, int | bool | str]:
     """XLA options for a CPU run, less any that the user has set."""
     if not on_cpu(mesh):
         return {}
-    options: dict[str, int | bool | str] = {"xla_cpu_prefer_vector_width": 512}
-    options |= eval(os.environ.get("XO", "{}"))
+    options: dict[str, int | bool | str] = {
+        "xla_cpu_prefer_vector_width": 512,
+        # This order uses each result while it is still in the cache.
+        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+        # Threads within a product would only get in the way of the other cores' devices.
+        "xla_cpu_multi_thread_eigen": mesh.size < usable_cores(),
+    }
     return {name: value for name, value in options.items() if name not in _user_flags()}
 
 
