@@ -66,11 +66,13 @@ class Program:
     def shapes(self) -> TrainState:
         """The state's shapes, types and places on the mesh. Finding them compiles nothing."""
 
-        def placed(spec: PartitionSpec, subtree: Tree) -> Tree:
-            sharding = NamedSharding(self.mesh, spec)
-            return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), subtree)
+        def placed(spec: PartitionSpec, leaf: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
+            # XLA never splits an empty array.
+            sharding = NamedSharding(self.mesh, spec if leaf.size else SHARED)
+            return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding)
 
-        return TrainState(*map(placed, STATE_LAYOUT, self._traced_init.out_info))
+        shapes = self._traced_init.out_info
+        return jax.tree.map(placed, jax.tree.broadcast(STATE_LAYOUT, shapes), shapes)
 
     def init(self) -> TrainState:
         return self.compiled("init")(self.seeds, self.hypers)
