@@ -4,12 +4,13 @@ import argparse
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -25,7 +26,9 @@ PEER_TIMEOUT_S = 900
 COLD = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
 
 
-def parser(description: str | None, peer: bool = False, seeds: tuple[int, ...] = ()) -> argparse.ArgumentParser:
+def parser(
+    description: str | None, peer: bool = False, seeds: tuple[int, ...] = ()
+) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     if peer:
         arguments.add_argument("--jaxmarl", type=_checkout, required=True, help="a checkout of JaxMARL")
@@ -48,7 +51,9 @@ def command(name: str, *arguments: str) -> list[str]:
 def trained(*settings: str) -> Iterator[Path]:
     """The folder of a finished run, which is deleted afterwards."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(command("train", *settings, f"run_dir={folder}"), check=True, env=COLD, stdout=sys.stderr)
+        subprocess.run(
+            command("train", *settings, f"run_dir={folder}"), check=True, env=COLD, stdout=sys.stderr
+        )
         yield Path(folder)
 
 
@@ -63,8 +68,8 @@ def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
 
 def peer_lines(
     checkout: Path, job: str, settings: Mapping[str, Any], xla_flags: str = ""
-) -> Iterator[dict[str, float]]:
-    """What one of `benchmarks.peer`'s jobs logs, with `wall_s` since its process began. Closing this stops it."""
+) -> Generator[dict[str, float], None, None]:
+    """What a `benchmarks.peer` job logs, with `wall_s` since its process began. Closing this stops it."""
     arguments = [sys.executable, "-m", "benchmarks.peer", str(checkout), job, json.dumps(settings)]
     environment = COLD | ({"XLA_FLAGS": xla_flags} if xla_flags else {})
     began = time.monotonic()
@@ -85,12 +90,16 @@ def peer_lines(
 def record(name: str, figures: Mapping[str, Any]) -> None:
     """Print the figures and keep them, with the machine they came from, in `results/`."""
     machine = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
-    text = json.dumps({"machine": machine | {name: version(name) for name in ("jax", "jaxmarl")}, **figures}, indent=1)
+    text = json.dumps(
+        {"machine": machine | {name: version(name) for name in ("jax", "jaxmarl")}, **figures}, indent=1
+    )
     (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)
 
 
 def _processor() -> str:
-    from numpy._core._multiarray_umath import __cpu_features__ as features
-
-    return f"{platform.machine()}, {'with' if features.get('AVX512F') else 'without'} AVX-512"
+    details = Path("/proc/cpuinfo").read_text(encoding="utf-8")
+    name = re.search(r"model name\s*: (.*)", details)
+    return (
+        f"{name[1] if name else platform.machine()}, {'with' if 'avx512f' in details else 'without'} AVX-512"
+    )

@@ -23,11 +23,15 @@ def measure() -> None:
         members = []
         for final in scores(folder, EPISODES):
             lines = [line for line in evaluations if line["member"] == final["member"]]
-            curve = [f"{line['env_steps']} {line['wall_s']:.0f} {line['eval/win_rate']:.3f}" for line in lines]
+            curve = [
+                f"{line['env_steps']} {line['wall_s']:.0f} {line['eval/win_rate']:.3f}" for line in lines
+            ]
             subtasks = {name: value for name, value in lines[-1].items() if name.startswith("lsvq/")}
             members.append({**final, **subtasks, "steps, seconds and win rate": curve})
     win_rate = mean(member["win_rate"] for member in members)  # type: ignore[type-var]
-    record("main_job", {"win_rate": win_rate, "minutes": minutes, "peak_memory_gb": peak_gb, "members": members})
+    record(
+        "main_job", {"win_rate": win_rate, "minutes": minutes, "peak_memory_gb": peak_gb, "members": members}
+    )
 
 
 def draw() -> None:
@@ -35,10 +39,16 @@ def draw() -> None:
     figure = Figure(figsize=(6.4, 2.8), layout="constrained")
     axes = figure.subplots()
     for member in result["members"]:
-        steps, _, win_rate = zip(*(map(float, point.split()) for point in member["steps, seconds and win rate"]), strict=True)
-        axes.plot([step / 1e6 for step in steps], [100 * rate for rate in win_rate], label=f"seed {member['seed']}")
+        steps, _, win_rate = zip(
+            *(map(float, point.split()) for point in member["steps, seconds and win rate"]), strict=True
+        )
+        axes.plot(
+            [step / 1e6 for step in steps], [100 * rate for rate in win_rate], label=f"seed {member['seed']}"
+        )
     title = f"LSVQ-QMIX on MMM2: {result['minutes']:.0f} minutes on {result['machine']['cores']} CPU cores"
-    axes.set(title=title, xlabel="Environment steps (millions)", ylabel="Greedy wins (%)", xlim=0, ylim=(0, 101))
+    axes.set(
+        title=title, xlabel="Environment steps (millions)", ylabel="Greedy wins (%)", xlim=0, ylim=(0, 101)
+    )
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, loc="lower right")

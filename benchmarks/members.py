@@ -19,7 +19,10 @@ def main() -> None:
     budget = f"total_steps={options.steps}"
     together = seconds(budget, f"num_seeds={options.num_seeds}")
     apart = [seconds(budget, f"seed={seed}") for seed in range(options.num_seeds)]
-    record("members", {"steps": options.steps, "together_s": together, "apart_s": apart, "ratio": sum(apart) / together})
+    record(
+        "members",
+        {"steps": options.steps, "together_s": together, "apart_s": apart, "ratio": sum(apart) / together},
+    )
 
 
 if __name__ == "__main__":

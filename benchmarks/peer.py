@@ -30,7 +30,11 @@ def main(checkout: str, job: str, overrides: str) -> None:
     output, sys.stdout = sys.stdout, sys.stderr
 
     def log(metrics: dict[str, Any]) -> None:
-        print(json.dumps({name: float(np.asarray(value)) for name, value in metrics.items()}), file=output, flush=True)
+        print(
+            json.dumps({name: float(np.asarray(value)) for name, value in metrics.items()}),
+            file=output,
+            flush=True,
+        )
 
     # Its trainers report through this function alone. wandb itself is never started.
     wandb.log = log  # type: ignore[assignment]

@@ -17,7 +17,11 @@ PEER = {
     "TEST_DURING_TRAINING": False,
 }
 WIDE_VECTORS = "--xla_cpu_prefer_vector_width=512"
-PEER_VARIANTS = {"one seed": (1, ""), "one seed, 512-bit vectors": (1, WIDE_VECTORS), "two seeds, 512-bit vectors": (2, WIDE_VECTORS)}
+PEER_VARIANTS = {
+    "one seed": (1, ""),
+    "one seed, 512-bit vectors": (1, WIDE_VECTORS),
+    "two seeds, 512-bit vectors": (2, WIDE_VECTORS),
+}
 
 
 def ours(map_name: str) -> float:
@@ -27,13 +31,20 @@ def ours(map_name: str) -> float:
     with trained(*settings.split(), "eval.every=1e9") as folder:
         timed = [line for line in metrics(folder) if line["train/updates"] and "eval/return" not in line]
     members = ([line for line in timed if line["member"] == member] for member in (0, 1))
-    return sum((each[-1]["env_steps"] - each[0]["env_steps"]) / (each[-1]["wall_s"] - each[0]["wall_s"]) for each in members)
+    return sum(
+        (each[-1]["env_steps"] - each[0]["env_steps"]) / (each[-1]["wall_s"] - each[0]["wall_s"])
+        for each in members
+    )
 
 
 def theirs(checkout: Path, map_name: str, seeds: int, xla_flags: str) -> float:
     """Steps of all its seeds over the wall time, once it has begun to learn; 0 if it hangs."""
-    with closing(peer_lines(checkout, "qmix", PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}, xla_flags)) as lines:
-        timed = list(islice(dropwhile(lambda line: not line["grad_steps"], lines), seeds * TIMED_ROLLOUTS + 1))
+    with closing(
+        peer_lines(checkout, "qmix", PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}, xla_flags)
+    ) as lines:
+        timed = list(
+            islice(dropwhile(lambda line: not line["grad_steps"], lines), seeds * TIMED_ROLLOUTS + 1)
+        )
     if len(timed) <= seeds * TIMED_ROLLOUTS:
         return 0
     return seeds * (timed[-1]["env_step"] - timed[0]["env_step"]) / (timed[-1]["wall_s"] - timed[0]["wall_s"])
@@ -48,7 +59,10 @@ def main() -> None:
         our_rates.append(ours(options.map))
         their_rates[name] = theirs(options.jaxmarl, options.map, seeds, xla_flags)
     ratio = median(our_rates) / max(their_rates.values())
-    record(f"same_work_{options.map}", {"jaxlsvq_steps_per_s": our_rates, "jaxmarl_steps_per_s": their_rates, "ratio": ratio})
+    record(
+        f"same_work_{options.map}",
+        {"jaxlsvq_steps_per_s": our_rates, "jaxmarl_steps_per_s": their_rates, "ratio": ratio},
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ def main() -> None:
     options = arguments.parse_args()
     returns = {}
     for algo in options.algos:
-        with trained(f"algo={algo}", "env=mpe", f"total_steps={STEPS}", f"num_seeds={options.num_seeds}") as folder:
+        with trained(
+            f"algo={algo}", "env=mpe", f"total_steps={STEPS}", f"num_seeds={options.num_seeds}"
+        ) as folder:
             returns[algo] = [row["return"] for row in scores(folder, EPISODES)]
     last_lines = (
         list(peer_lines(options.jaxmarl, "qmix_mpe", {"TOTAL_TIMESTEPS": STEPS, "SEED": seed}))[-1]

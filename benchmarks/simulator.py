@@ -18,7 +18,7 @@ from jaxlsvq.ops.trees import select
 from jaxlsvq.types import Tree
 
 ENVS, STEPS, REPEATS = 64, 128, 5
-OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 """Given to both sides."""
 
 

@@ -33,7 +33,9 @@ NEVER = {"seconds": float("inf"), "steps": float("inf")}
 
 def ours(map_name: str, seed: int) -> dict[str, float]:
     """The first greedy evaluation, of 128 episodes every 25,000 steps, that reaches the goal."""
-    settings = f"env.map={map_name} seed={seed} total_steps={BUDGET} eval.every=25000 eval.episodes=128".split()
+    settings = (
+        f"env.map={map_name} seed={seed} total_steps={BUDGET} eval.every=25000 eval.episodes=128".split()
+    )
     with tempfile.TemporaryDirectory() as folder:
         path, began = Path(folder) / "metrics.jsonl", time.monotonic()
         with subprocess.Popen(command("train", *settings, f"run_dir={folder}"), env=COLD) as process:
@@ -68,7 +70,10 @@ def main() -> None:
     sides = dict(zip(("jaxlsvq", "retuned_ippo"), zip(*runs, strict=True), strict=True))
     medians = {side: median(run["seconds"] for run in each) for side, each in sides.items()}
     sooner = medians["retuned_ippo"] / medians["jaxlsvq"]
-    record(f"time_to_win_{options.map}", {"seeds": options.seeds, **sides, "median_s": medians, "times_sooner": sooner})
+    record(
+        f"time_to_win_{options.map}",
+        {"seeds": options.seeds, **sides, "median_s": medians, "times_sooner": sooner},
+    )
 
 
 if __name__ == "__main__":

@@ -9,8 +9,11 @@ COMMANDS = {"train": train.main, "evaluate": evaluate.main}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser("jaxlsvq", description=__doc__, epilog="Each command has its own --help.")
+    parser = argparse.ArgumentParser(
+        "jaxlsvq", description=__doc__, epilog="Each command has its own --help."
+    )
     parser.add_argument("command", choices=COMMANDS)
+    sys.path.append("")  # As under `python -m`, a user's environment may live in the current folder.
     return COMMANDS[parser.parse_args(sys.argv[1:2]).command](sys.argv[2:])
 
 

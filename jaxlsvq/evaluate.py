@@ -12,9 +12,15 @@ from jaxlsvq.errors import reporting_errors
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m jaxlsvq.evaluate", description=__doc__)
     parser.add_argument("run_dir", metavar="RUN_DIR")
-    parser.add_argument("settings", nargs="*", default=[], metavar="env.NAME=VALUE", help="such as env.engine=jaxmarl")
-    parser.add_argument("--episodes", metavar="N", help="whole episodes for each member (default: the run's eval.episodes)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object for each member, and nothing else")
+    parser.add_argument(
+        "settings", nargs="*", default=[], metavar="env.NAME=VALUE", help="such as env.engine=jaxmarl"
+    )
+    parser.add_argument(
+        "--episodes", metavar="N", help="whole episodes for each member (default: the run's eval.episodes)"
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print one JSON object for each member, and nothing else"
+    )
     options = parser.parse_intermixed_args(arguments)
     return reporting_errors(lambda: _evaluate(options))
 

@@ -134,7 +134,9 @@ class CheckpointSettings(Section):
 
 
 class WandbSettings(Section):
-    mode: Annotated[str, _one_of("wandb.mode", "disabled", "offline", "online")]
+    mode: Annotated[
+        Literal["disabled", "offline", "online"], _one_of("wandb.mode", "disabled", "offline", "online")
+    ]
     project: str
     entity: str | None
     group: str | None
@@ -174,7 +176,9 @@ class Settings(Section):
         }
         for name, size in shared.items():
             if size % parts:
-                raise ValueError(f"{name}={size} must be a multiple of rollout.parts={parts} (or set that to 1)")
+                raise ValueError(
+                    f"{name}={size} must be a multiple of rollout.parts={parts} (or set that to 1)"
+                )
         for name, size in {**shared, "replay.warmup": replay.warmup}.items():
             if size > replay.sequences:
                 raise ValueError(f"replay.sequences={replay.sequences} must be at least {name}={size}")
@@ -185,7 +189,7 @@ class Settings(Section):
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by their dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

@@ -23,7 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog=f"choices:\n{listing}\n{EXAMPLES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("settings", nargs="*", metavar="NAME=VALUE", help="a repeated setting takes its last value")
+    parser.add_argument(
+        "settings", nargs="*", metavar="NAME=VALUE", help="a repeated setting takes its last value"
+    )
     parser.add_argument("--show", action="store_true", help="print every setting's value, and stop")
     options = parser.parse_intermixed_args(arguments)
     return reporting_errors(lambda: _train(options.settings, options.show))
@@ -40,7 +42,10 @@ def _train(arguments: list[str], show: bool) -> int:
         print(as_yaml(settings), end="")
         return 0
     kept = [argument for argument in arguments if not argument.lstrip("+").startswith("run_dir=")]
-    return train(settings, lambda folder: shlex.join([sys.executable, "-m", "jaxlsvq.train", *kept, f"run_dir={folder.path}"]))
+    return train(
+        settings,
+        lambda folder: shlex.join([sys.executable, "-m", "jaxlsvq.train", *kept, f"run_dir={folder.path}"]),
+    )
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ class Ratio(NamedTuple):
     """A statistic kept as two sums, so that it can be added over updates and devices."""
 
     total: Float[Array, "..."]
-    count: Float[Array, ""]
+    divisor: Float[Array, ""]
 
 
 class Loss(NamedTuple):

@@ -14,7 +14,10 @@ from jaxlsvq.runs.program import Program, member_hypers
 from jaxlsvq.training.rollout import begin, collect, with_views
 
 ALGOS = ["lsvq_qmix", "lsvq_vdn", "qmix", "vdn", "iql"]
-SMALL = "algo.width=16 rollout.envs=8 rollout.window=6 replay.sequences=64 replay.batch=8 replay.warmup=8 eval.episodes=6"
+SMALL = (
+    "algo.width=16 rollout.envs=8 rollout.window=6 update.per_rollout=4 "
+    "replay.sequences=64 replay.batch=8 replay.warmup=8 eval.episodes=6"
+)
 
 
 def settings_of(*texts):
@@ -35,7 +38,7 @@ def words(seed, *shape):
 
 
 class Rig:
-    """An environment, a learner with fresh weights and a way to gather batches, with no trainer around them."""
+    """An environment, a learner with fresh weights and a way to gather batches, with no trainer."""
 
     def __init__(self, *texts):
         self.settings = settings_of(*texts)
@@ -45,17 +48,23 @@ class Rig:
         self.params = self.weights(0)
 
     def start(self, count):
-        return jax.jit(lambda noise: begin(self.env, self.learner, noise))(words(0, count, self.env.spec.noise_size))
+        return jax.jit(lambda noise: begin(self.env, self.learner, noise))(
+            words(0, count, self.env.spec.noise_size)
+        )
 
     def weights(self, seed):
         """Random weights of a size at which every term matters. NumPy draws them, which compiles nothing."""
 
         def init():
-            view = self.env.view(self.env.frame(self.env.reset(jnp.asarray(words(0, 1, self.env.spec.noise_size)))))
+            view = self.env.view(
+                self.env.frame(self.env.reset(jnp.asarray(words(0, 1, self.env.spec.noise_size))))
+            )
             return self.learner.init(jax.random.key(0), view)
 
         rng = np.random.default_rng(seed)
-        return jax.tree.map(lambda leaf: np.float32(rng.normal(size=leaf.shape) / np.sqrt(len(leaf))), jax.eval_shape(init))
+        return jax.tree.map(
+            lambda leaf: np.float32(rng.normal(size=leaf.shape) / np.sqrt(len(leaf))), jax.eval_shape(init)
+        )
 
     def gather(self, steps, count=4, epsilon=1.0, whole=False, actors=None, seed=1):
         """(actors, batch of views, episode statistics)."""
@@ -65,7 +74,7 @@ class Rig:
             return actors, with_views(self.env, batch), stats
 
         noise = words(seed, steps + 1, count, self.env.spec.noise_size + self.learner.noise_size)
-        return jax.device_get(jax.jit(run)(self.params, actors or self.start(count), noise)) 
+        return jax.device_get(jax.jit(run)(self.params, actors or self.start(count), noise))
 
 
 def command(name, *arguments):
@@ -73,7 +82,9 @@ def command(name, *arguments):
 
 
 def run(name, *arguments, status=0, **options):
-    result = subprocess.run(command(name, *arguments), capture_output=True, text=True, timeout=3000, **options)
+    result = subprocess.run(
+        command(name, *arguments), capture_output=True, text=True, timeout=3000, **options
+    )
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
@@ -88,4 +99,6 @@ def assert_trees_close(left, right, **tolerance):
     assert jax.tree.structure(left) == jax.tree.structure(right)
     for (path, one), other in zip(jax.tree.leaves_with_path(left), jax.tree.leaves(right), strict=True):
         if not jnp.issubdtype(one.dtype, jax.dtypes.prng_key):
-            np.testing.assert_allclose(one, other, err_msg=jax.tree_util.keystr(path), **{"rtol": 0, **tolerance})
+            np.testing.assert_allclose(
+                one, other, err_msg=jax.tree_util.keystr(path), **{"rtol": 0, **tolerance}
+            )

@@ -25,7 +25,9 @@ def recurrent_step(torso, hidden, obs, last_action, agent):
     inputs = np.concatenate([obs, np.arange(actions) == last_action, np.arange(agents) == agent]) @ joined
     inputs = inputs + weights["obs"]["bias"]
     if "norm" in weights:
-        inputs = (inputs - inputs.mean()) / np.sqrt(inputs.var() + 1e-5) * weights["norm"]["scale"] + weights["norm"]["bias"]
+        inputs = (inputs - inputs.mean()) / np.sqrt(inputs.var() + 1e-5) * weights["norm"]["scale"] + weights[
+            "norm"
+        ]["bias"]
     i_r, i_z, i_n = np.split(dense(weights["gru_input"], np.maximum(inputs, 0)), 3)
     h_r, h_z, h_n = np.split(dense(weights["gru_hidden"], hidden), 3)
     reset, keep = 1 / (1 + np.exp(-i_r - h_r)), 1 / (1 + np.exp(-i_z - h_z))
@@ -44,7 +46,9 @@ def utilities(params, frozen, batch, sequence):
         rows.append([])
         for agent, obs in enumerate(batch.seen.obs[t, sequence]):
             before = 0 * hidden[agent] if first else hidden[agent]
-            hidden[agent] = recurrent_step(params["torso"], before, obs, batch.last_action[t, sequence, agent], agent)
+            hidden[agent] = recurrent_step(
+                params["torso"], before, obs, batch.last_action[t, sequence, agent], agent
+            )
             if "subtasks" in params:
                 code = frozen["subtasks"]["codes"][code_index(frozen["subtasks"], obs)]
                 generated = mlp(params["head"], code).reshape(len(before) + 1, -1)
@@ -65,18 +69,24 @@ def mix(name, mixer, chosen, state):
 def td_loss(algo, params, frozen, target, batch):
     errors = []
     for b in range(batch.valid.shape[1]):
-        online, chooser, scorer = (utilities(*pair, batch, b) for pair in [(params, frozen), (frozen, frozen), (target, target)])
+        online, chooser, scorer = (
+            utilities(*pair, batch, b) for pair in [(params, frozen), (frozen, frozen), (target, target)]
+        )
         agents, later = np.arange(online.shape[1]), None
         for t in reversed(range(len(batch.valid))):
             if not batch.valid[t, b]:
                 later = None
                 continue
             best = np.where(batch.seen.legal[t + 1, b], chooser[t + 1], -np.inf).argmax(axis=1)
-            value = mix(algo.mixer.name, target["mixer"], scorer[t + 1, agents, best], batch.seen.state[t + 1, b])
+            value = mix(
+                algo.mixer.name, target["mixer"], scorer[t + 1, agents, best], batch.seen.state[t + 1, b]
+            )
             future = value if later is None else (1 - algo.td_lambda) * value + algo.td_lambda * later
             later = algo.reward_scale * batch.reward[t, b] + algo.gamma * batch.discount[t, b] * future
             taken = online[t, agents, batch.last_action[t + 1, b]]
-            errors.append(np.mean((mix(algo.mixer.name, params["mixer"], taken, batch.seen.state[t, b]) - later) ** 2))
+            errors.append(
+                np.mean((mix(algo.mixer.name, params["mixer"], taken, batch.seen.state[t, b]) - later) ** 2)
+            )
     return np.mean(errors)
 
 
@@ -90,9 +100,15 @@ def subtask_losses(beta, live, frozen, batch):
         rebuilt = mlp(live["decoder"], (encoded + frozen["codes"][index] - held).ravel())
         gaps = rebuilt - batch.seen.state[t, b], held - live["codes"][index], encoded - frozen["codes"][index]
         rows.append([np.sum(gap**2) for gap in gaps])
-    return dict(zip(["reconstruction", "codebook", "commitment"], np.mean(rows, axis=0) * [1, 1, beta], strict=True))
+    return dict(
+        zip(["reconstruction", "codebook", "commitment"], np.mean(rows, axis=0) * [1, 1, beta], strict=True)
+    )
 
 
 def losses(algo, params, frozen, target, batch):
-    own = subtask_losses(algo.head.beta, params["subtasks"], frozen["subtasks"], batch) if "subtasks" in params else {}
+    own = (
+        subtask_losses(algo.head.beta, params["subtasks"], frozen["subtasks"], batch)
+        if "subtasks" in params
+        else {}
+    )
     return {"td": td_loss(algo, params, frozen, target, batch), **own}

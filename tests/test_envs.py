@@ -38,12 +38,19 @@ def random_play(env):
         state, outcome = env.step(state, action, noise[:, env.spec.agents :])
         return (state, running & ~outcome.terminated), (view, outcome, running)
 
-    return jax.jit(lambda noise: jax.lax.scan(step, (env.reset(noise[0, :, env.spec.agents :]), jnp.ones(COPIES, bool)), noise[1:])[1])
+    return jax.jit(
+        lambda noise: jax.lax.scan(
+            step, (env.reset(noise[0, :, env.spec.agents :]), jnp.ones(COPIES, bool)), noise[1:]
+        )[1]
+    )
 
 
 def fingerprint(view, outcome, running):
     parts = [*view[:3], outcome.reward]
-    return [float(np.sum(part[running] * np.cos(np.arange(part[running].size)).reshape(part[running].shape))) for part in parts]
+    return [
+        float(np.sum(part[running] * np.cos(np.arange(part[running].size)).reshape(part[running].shape)))
+        for part in parts
+    ]
 
 
 @pytest.mark.parametrize("settings", ENVS)
@@ -75,10 +82,15 @@ def test_contract(settings):
 
     if settings.startswith("env.map"):
         assert abs(view.state).max() <= 1.1
-    assert {"version": spec.version, "sums": pytest.approx(fingerprint(*played), abs=0.02)} == GOLDEN[settings]
+    assert {"version": spec.version, "sums": pytest.approx(fingerprint(*played), abs=0.02)} == GOLDEN[
+        settings
+    ]
 
 
-@pytest.mark.parametrize(("settings", "length"), [("env=mpe", 26), ("env=mpe env.max_steps=7", 7), ("env=mpe env.max_steps=40", 40)])
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [("env=mpe", 26), ("env=mpe env.max_steps=7", 7), ("env=mpe env.max_steps=40", 40)],
+)
 def test_particle_episodes_have_the_set_length_and_bootstrap(settings, length):
     _, batch, stats = Rig("algo=vdn", settings).gather(45, count=2, whole=True)
     assert batch.valid.sum(axis=0).tolist() == [length] * 2
@@ -89,16 +101,23 @@ def test_particle_episodes_have_the_set_length_and_bootstrap(settings, length):
 @pytest.mark.parametrize("engine", ["native", "jaxmarl"])
 def test_battles_stop_at_the_set_length_without_bootstrapping(engine):
     batch = Rig(f"algo=vdn env.map=3m env.max_steps=3 env.engine={engine}").gather(5, count=2, whole=True)[1]
-    assert (batch.valid[:, 0].tolist(), batch.discount[:3, 0].tolist()) == ([True] * 3 + [False] * 2, [1, 1, 0])
+    assert (batch.valid[:, 0].tolist(), batch.discount[:3, 0].tolist()) == (
+        [True] * 3 + [False] * 2,
+        [1, 1, 0],
+    )
 
 
 def test_the_team_reward_is_the_agents_mean_and_the_state_their_observations():
     env, task = make_env(settings_of("env=mpe").env), import_jaxmarl().make("MPE_simple_spread_v3")
     noise = jnp.asarray(words(0, 1, 2))
     state, outcome = jax.jit(lambda: env.step(env.reset(noise), jnp.array([[1, 2, 3]]), noise))()
-    obs, _, rewards, _, _ = task.step_env(noise[0], task.reset(noise[0])[1], dict(zip(task.agents, jnp.arange(1, 4), strict=True)))
+    obs, _, rewards, _, _ = task.step_env(
+        noise[0], task.reset(noise[0])[1], dict(zip(task.agents, jnp.arange(1, 4), strict=True))
+    )
     assert outcome.reward[0] == pytest.approx(np.mean(list(rewards.values())), rel=1e-5)
-    np.testing.assert_allclose(state.view.state[0], np.concatenate([obs[agent] for agent in task.agents]), atol=1e-5)
+    np.testing.assert_allclose(
+        state.view.state[0], np.concatenate([obs[agent] for agent in task.agents]), atol=1e-5
+    )
 
 
 def test_unequal_agents_are_padded_and_their_spare_actions_masked():

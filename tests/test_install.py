@@ -34,7 +34,14 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, python, resolution, so
     call(*UV, "pip", "install", "--python", "venv", f"--resolution={resolution}", package, *lowest)
 
     assert "smax_mmm2" in call("venv/bin/jaxlsvq", "train", "--help")
-    call("venv/bin/python", "-m", "jaxlsvq.train", "+experiment=smax_mmm2", "total_steps=1e4", "eval.episodes=4")
+    call(
+        "venv/bin/python",
+        "-m",
+        "jaxlsvq.train",
+        "+experiment=smax_mmm2",
+        "total_steps=1e4",
+        "eval.episodes=4",
+    )
     (run_dir,) = (tmp_path / "runs").iterdir()
     rows = call("venv/bin/jaxlsvq", "evaluate", run_dir, "--json").splitlines()
     assert [json.loads(row)["episodes"] for row in rows] == [4, 4]

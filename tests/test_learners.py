@@ -32,19 +32,30 @@ def battle_batch():
 
 def mean_terms(rig, params, target, batch):
     terms = rig.learner.stages[0].loss(params, target, batch, rig.hyper).terms
-    return {name: jnp.sum(jnp.where(batch.valid, term, 0)) / batch.valid.sum() for name, term in terms.items()}
+    return {
+        name: jnp.sum(jnp.where(batch.valid, term, 0)) / batch.valid.sum() for name, term in terms.items()
+    }
 
 
 def updated(rig, weights, batch):
-    step = jax.vmap(lambda _: update(rig.learner, rig.settings.update, weights, batch, rig.hyper), axis_name=PARTS)
+    step = jax.vmap(
+        lambda _: update(rig.learner, rig.settings.update, weights, batch, rig.hyper), axis_name=PARTS
+    )
     return jax.tree.map(lambda leaf: leaf[0], jax.device_get(jax.jit(step)(jnp.zeros(1))))
 
 
-@pytest.mark.parametrize("settings", [*(f"algo={algo}" for algo in ALGOS), "algo=lsvq_qmix preset=paper"])
+@pytest.mark.parametrize("settings", [*(f"algo={algo}" for algo in ALGOS), "preset=paper", "algo=vdn algo.layer_norm=true"])
 def test_losses_and_gradients_match_the_reference(settings):
     rig, batch = Rig(settings, BATTLE), battle_batch()
     target = rig.weights(1)
-    terms, gradients = jax.device_get(jax.jit(lambda params: (mean_terms(rig, params, target, batch), jax.jacrev(mean_terms, 1)(rig, params, target, batch)))(rig.params))
+    terms, gradients = jax.device_get(
+        jax.jit(
+            lambda params: (
+                mean_terms(rig, params, target, batch),
+                jax.jacrev(mean_terms, 1)(rig, params, target, batch),
+            )
+        )(rig.params)
+    )
     params, target = jax.tree.map(np.float64, (rig.params, target))
 
     def expected(moved):
@@ -55,9 +66,15 @@ def test_losses_and_gradients_match_the_reference(settings):
     parts = [("torso",), ("head",), ("mixer",), *(("subtasks", part) for part in params.get("subtasks", ()))]
     for part in parts:
         direction = jax.tree.map_with_path(
-            lambda path, leaf, part=part: rng.normal(size=leaf.shape) * (tuple(key.key for key in path[: len(part)]) == part), params
+            lambda path, leaf, part=part: (
+                rng.normal(size=leaf.shape) * (tuple(key.key for key in path[: len(part)]) == part)
+            ),
+            params,
         )
-        up, down = (expected(jax.tree.map(lambda leaf, way, size=size: leaf + size * way, params, direction)) for size in (1e-7, -1e-7))
+        up, down = (
+            expected(jax.tree.map(lambda leaf, way, size=size: leaf + size * way, params, direction))
+            for size in (1e-7, -1e-7)
+        )
         for name, gradient in gradients.items():
             slope = sum(jax.tree.leaves(jax.tree.map(np.vdot, gradient, direction)))
             if up[name] == down[name]:
@@ -68,7 +85,9 @@ def test_losses_and_gradients_match_the_reference(settings):
 
 def test_each_lsvq_term_trains_only_its_own_networks():
     rig = Rig("algo=lsvq_qmix algo.head.copy_to_target=false algo.head.unit_codes=true", BATTLE)
-    gradients = jax.jit(jax.jacrev(lambda params: mean_terms(rig, params, rig.weights(1), battle_batch())))(rig.params)
+    gradients = jax.jit(jax.jacrev(lambda params: mean_terms(rig, params, rig.weights(1), battle_batch())))(
+        rig.params
+    )
 
     def reached(gradient):
         networks = {**gradient, **gradient["subtasks"], "subtasks": {}}
@@ -100,7 +119,9 @@ def test_an_update_moves_every_network_and_ignores_padding(algo):
     padding = ~np.concatenate([np.ones((1, 6), bool), batch.valid])
     assert padding.any()
     spoilt = batch._replace(
-        seen=batch.seen._replace(obs=batch.seen.obs + 9 * padding[..., None, None], state=batch.seen.state - 9 * padding[..., None]),
+        seen=batch.seen._replace(
+            obs=batch.seen.obs + 9 * padding[..., None, None], state=batch.seen.state - 9 * padding[..., None]
+        ),
         reward=batch.reward + 9 * padding[1:],
     )
     weights = init_weights(rig.learner, rig.settings.update, rig.params)
@@ -115,7 +136,11 @@ def test_the_papers_update_by_hand():
     """PyTorch's RMSProp, a clip of 10 for each group, and a target that is copied on schedule."""
     rig, batch = Rig("preset=paper update.target_every=2", BATTLE), battle_batch()
     weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(target=rig.weights(1))
-    gradient = jax.device_get(jax.jit(jax.grad(lambda params: sum(mean_terms(rig, params, weights.target, batch).values())))(rig.params))
+    gradient = jax.device_get(
+        jax.jit(jax.grad(lambda params: sum(mean_terms(rig, params, weights.target, batch).values())))(
+            rig.params
+        )
+    )
     once, _ = updated(rig, weights, batch)
     for group in (["torso", "head", "mixer"], ["subtasks"]):
         norm = np.sqrt(sum(np.sum(leaf**2) for leaf in jax.tree.leaves([gradient[name] for name in group])))
@@ -125,7 +150,9 @@ def test_the_papers_update_by_hand():
             return weight - 5e-4 * scale * slope / (np.sqrt(0.01 * (scale * slope) ** 2) + 1e-5)
 
         for name in group:
-            assert_trees_close(once.online[name], jax.tree.map(rmsprop, rig.params[name], gradient[name]), atol=2e-5)
+            assert_trees_close(
+                once.online[name], jax.tree.map(rmsprop, rig.params[name], gradient[name]), atol=2e-5
+            )
     twice, _ = updated(rig, once, batch)
     assert_trees_close(once.target, weights.target)
     assert_trees_close(twice.target, twice.online)
@@ -136,7 +163,9 @@ def test_qmix_is_monotonic():
     rng = np.random.default_rng(0)
     utilities, state = np.float32(rng.normal(size=(500, 4))), np.float32(rng.normal(size=(500, 6)))
     mixer = Qmix(8, 8)
-    slopes = jax.jit(jax.grad(lambda q: mixer.apply(mixer.init(jax.random.key(0), q, state), q, state).sum()))(utilities)
+    slopes = jax.jit(
+        jax.grad(lambda q: mixer.apply(mixer.init(jax.random.key(0), q, state), q, state).sum())
+    )(utilities)
     assert slopes.min() > 0
 
 
@@ -146,7 +175,9 @@ def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next(
     after, batch, _ = rig.gather(10, count=16, epsilon=0.0, actors=actors, seed=2)
     unroll, step = jax.jit(rig.learner.agent.unroll), jax.jit(rig.learner.agent.step)
     values, hidden = unroll(rig.params, batch), batch.carry
-    np.testing.assert_array_equal(greedy(values, batch.seen.legal)[:-1][batch.valid], batch.action[batch.valid])
+    np.testing.assert_array_equal(
+        greedy(values, batch.seen.legal)[:-1][batch.valid], batch.action[batch.valid]
+    )
     for t in range(10):
         hidden, acting = step(rig.params, hidden, batch.seen.obs[t], batch.last_action[t], batch.first[t])
         np.testing.assert_allclose(values[t], acting, atol=1e-5)
@@ -182,7 +213,10 @@ def test_only_a_time_limit_bootstraps_and_only_if_asked(settings, bootstraps):
 
 
 def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
-    rig = Rig(toy("Counter"), "env.kwargs.endings=[[5,1]] env.kwargs.death=2 algo.gamma=1 algo.td_lambda=1 algo.reward_scale=1")
+    rig = Rig(
+        toy("Counter"),
+        "env.kwargs.endings=[[5,1]] env.kwargs.death=2 algo.gamma=1 algo.td_lambda=1 algo.reward_scale=1",
+    )
     batch = rig.gather(5, count=8, whole=True)[1]
     assert batch.action[:2, :, 1].any()
     assert not batch.action[2:, :, 1].any()
@@ -191,23 +225,37 @@ def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
     assert returns[:, 0, 0].tolist() == [5, 4, 3, 2, 1]
     loss = jax.jit(rig.learner.loss)(rig.params, rig.params, batch, rig.hyper)
     assert all(np.isfinite(term).all() for term in loss.terms.values())
-    assert loss.stats["lsvq/code_use"].total.sum() == loss.stats["lsvq/code_use"].count == 8 * (5 + 2)
+    assert loss.stats["lsvq/code_use"].total.sum() == loss.stats["lsvq/code_use"].divisor == 8 * (5 + 2)
 
 
 def test_subtask_statistics_match_a_count_by_hand():
     rig, batch = Rig(BATTLE), battle_batch()
     head, start = rig.learner.head, init_weights(rig.learner, rig.settings.update, rig.params)
     params = jax.jit(lambda weights: refit(rig.learner, weights, batch))(start).online
-    means = {name: total / count for name, (total, count) in jax.jit(head.loss)(params, batch, rig.hyper).stats.items()}
-    codes = np.array([[[reference.code_index(jax.device_get(params["subtasks"]), obs) for obs in team] for team in row] for row in batch.seen.obs])
+    means = {
+        name: total / count
+        for name, (total, count) in jax.jit(head.loss)(params, batch, rig.hyper).stats.items()
+    }
+    codes = np.array(
+        [
+            [[reference.code_index(jax.device_get(params["subtasks"]), obs) for obs in team] for team in row]
+            for row in batch.seen.obs
+        ]
+    )
     living = batch.valid[..., None] & batch.seen.alive[:-1]
     shares = np.bincount(codes[:-1][living], minlength=8) / living.sum()
     assert (shares > 0).sum() >= 7, "k-means should spread the codes over the data"
     np.testing.assert_allclose(means["lsvq/code_use"], shares, atol=1e-6)
-    assert means["lsvq/switch_rate"] == pytest.approx((codes[1:] != codes[:-1])[living & batch.seen.alive[1:]].mean())
+    assert means["lsvq/switch_rate"] == pytest.approx(
+        (codes[1:] != codes[:-1])[living & batch.seen.alive[1:]].mean()
+    )
     error = reference.subtask_losses(0, *[jax.device_get(params["subtasks"])] * 2, batch)["reconstruction"]
-    assert means["lsvq/reconstruction_vs_mean"] == pytest.approx(error / batch.seen.state[:-1][batch.valid].var(axis=0).sum(), rel=1e-3)
-    assert head.report({"lsvq/code_use": np.array([0.5, 0, 0.25, 0.25])})["lsvq/perplexity"] == pytest.approx(2**1.5)
+    assert means["lsvq/reconstruction_vs_mean"] == pytest.approx(
+        error / batch.seen.state[:-1][batch.valid].var(axis=0).sum(), rel=1e-3
+    )
+    assert head.report({"lsvq/code_use": np.array([0.5, 0, 0.25, 0.25])})["lsvq/perplexity"] == pytest.approx(
+        2**1.5
+    )
 
 
 @pytest.mark.parametrize(("share", "moves"), [(0, False), (0.005, True)])
@@ -215,5 +263,7 @@ def test_an_unused_code_restarts_only_if_asked(share, moves):
     rig = Rig(f"algo.head.restart_below={share} algo.head.codes=2", BATTLE)
     rig.params["subtasks"]["codes"][1] = 100
     weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(updates=jnp.int32(200))
-    codes = jax.jit(lambda weights: refit(rig.learner, weights, battle_batch()))(weights).online["subtasks"]["codes"]
+    codes = jax.jit(lambda weights: refit(rig.learner, weights, battle_batch()))(weights).online["subtasks"][
+        "codes"
+    ]
     assert (codes != rig.params["subtasks"]["codes"]).any(axis=1).tolist() == [False, moves]

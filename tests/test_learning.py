@@ -15,7 +15,9 @@ def final_scores(*settings):
 
 @pytest.mark.parametrize(("algo", "payoff"), [("qmix", 8), ("lsvq_qmix", 8), ("vdn", 7)])
 def test_the_two_step_game(algo, payoff):
-    scores = final_scores(f"algo={algo}", toy("TwoStep"), "epsilon.end=1 total_steps=5e4 num_seeds=2 eval.episodes=2")
+    scores = final_scores(
+        f"algo={algo}", toy("TwoStep"), "epsilon.end=1 total_steps=5e4 num_seeds=2 eval.episodes=2"
+    )
     assert (scores.earned == payoff).all()
 
 
@@ -28,7 +30,10 @@ def test_agents_learn_to_remember_a_cue(algo):
 @pytest.mark.parametrize("algo", ALGOS)
 @pytest.mark.parametrize(
     ("settings", "score", "mark"),
-    [("env=smax env.map=3m total_steps=4e5", "eval/win_rate", 0.6), ("env=mpe total_steps=3e5", "eval/return", -20)],
+    [
+        ("env=smax env.map=3m total_steps=4e5", "eval/win_rate", 0.6),
+        ("env=mpe total_steps=3e5", "eval/return", -20),
+    ],
 )
 def test_shipped_settings_learn(algo, settings, score, mark, run_dir):
     run("train", f"algo={algo}", *settings.split(), f"run_dir={run_dir}")
@@ -45,7 +50,8 @@ def test_the_papers_preset_learns(run_dir):
 def test_a_policy_scores_the_same_on_jaxmarls_simulator(run_dir):
     run("train", "env.map=3m", "env.engine=jaxmarl", "total_steps=2e5", f"run_dir={run_dir}")
     ours, theirs = (
-        json.loads(run("evaluate", run_dir, "--json", "--episodes=4000", f"env.engine={engine}").stdout) for engine in ("native", "jaxmarl")
+        json.loads(run("evaluate", run_dir, "--json", "--episodes=4000", f"env.engine={engine}").stdout)
+        for engine in ("native", "jaxmarl")
     )
     assert ours["return"] > 0.7
     assert ours == pytest.approx(theirs, abs=0.05, rel=0.02)

@@ -27,7 +27,12 @@ def field(places, health=(), gauge=()):
     """A battle in which only the placed units live."""
     fields = np.zeros((4, 22, 1), np.float32)
     for unit, (x, y) in places.items():
-        fields[:, unit, 0] = x, y, dict(health).get(unit, FULL[unit]), dict(gauge).get(unit, 50 * (FULL[unit] == 150))
+        fields[:, unit, 0] = (
+            x,
+            y,
+            dict(health).get(unit, FULL[unit]),
+            dict(gauge).get(unit, 50 * (FULL[unit] == 150)),
+        )
     return Units(*fields, np.int8(MAP.allies + MAP.enemies)[:, None], np.full((22, 1), STOP, np.int16))
 
 
@@ -54,7 +59,12 @@ def test_teams_and_limits():
         kinds = [battle_map.roster[kind].name for kind in team]
         return [kinds.count(name) for name in ("medivac", "marauder", "marine")]
 
-    assert names(MAP, MAP.allies) == names(MAP, MAPS["MMM"].allies) == names(MAP, MAPS["MMM"].enemies) == [1, 2, 7]
+    assert (
+        names(MAP, MAP.allies)
+        == names(MAP, MAPS["MMM"].allies)
+        == names(MAP, MAPS["MMM"].enemies)
+        == [1, 2, 7]
+    )
     assert names(MAP, MAP.enemies) == [1, 3, 8]
     assert (MAPS["MMM"].max_steps, MAP.max_steps) == (108, 129)
     start = ENV.reset(jnp.asarray(words(0, 1, ENV.spec.noise_size))).units
@@ -81,15 +91,23 @@ def test_armour_bonus_and_air(shooter, target, damage):
     assert ENV.view(transposed(before)).legal[0, shooter, attack(target)] == (damage > 0)
 
 
-@pytest.mark.parametrize(("shooter", "reach", "cooldown"), [(MARINE, 5, 0.8608 / 1.4), (MARAUDER, 6, 1.5 / 1.4)])
+@pytest.mark.parametrize(
+    ("shooter", "reach", "cooldown"), [(MARINE, 5, 0.8608 / 1.4), (MARAUDER, 6, 1.5 / 1.4)]
+)
 def test_reach_and_cooldown(shooter, reach, cooldown):
-    near, far = (step(field({shooter: (10, 16), FOE_MARINE: (10 + reach + gap, 16)}), {shooter: attack(FOE_MARINE)}) for gap in (-0.01, 0.01))
+    near, far = (
+        step(field({shooter: (10, 16), FOE_MARINE: (10 + reach + gap, 16)}), {shooter: attack(FOE_MARINE)})
+        for gap in (-0.01, 0.01)
+    )
     assert near.gauge[shooter, 0] == pytest.approx(cooldown - 7 / 16, abs=1e-6)
     assert (near.health[FOE_MARINE, 0] < 45, far.health[FOE_MARINE, 0]) == (True, 45)
 
 
 def test_speeds_and_the_lethal_edge():
-    after = step(field({MARAUDER: (5, 5), MARINE: (5, 10), MEDIVAC: (5, 15), FOE_MEDIVAC: (31, 5)}), dict.fromkeys(range(22), EAST))
+    after = step(
+        field({MARAUDER: (5, 5), MARINE: (5, 10), MEDIVAC: (5, 15), FOE_MEDIVAC: (31, 5)}),
+        dict.fromkeys(range(22), EAST),
+    )
     np.testing.assert_allclose(after.x[[MARAUDER, MARINE, MEDIVAC], 0], [6.575, 6.575, 6.925], atol=1e-5)
     assert after.health[FOE_MEDIVAC, 0] == 0
 
@@ -123,7 +141,14 @@ def test_healing_and_energy(health, energy, distance, healed, energy_after):
 def test_a_medivac_targets_only_biological_allies_in_reach():
     places = {MEDIVAC: (10, 16), MARAUDER: (12, 16), MARINE: (16, 16), FOE_MARINE: (10, 18)}
     units = field(places, {MEDIVAC: 100})
-    assert np.flatnonzero(ENV.view(transposed(units)).legal[0, MEDIVAC]).tolist() == [0, 1, 2, 3, STOP, heal(MARAUDER)]
+    assert np.flatnonzero(ENV.view(transposed(units)).legal[0, MEDIVAC]).tolist() == [
+        0,
+        1,
+        2,
+        3,
+        STOP,
+        heal(MARAUDER),
+    ]
     for illegal in (heal(MEDIVAC), attack(FOE_MARINE), attack(FOE_MEDIVAC)):
         np.testing.assert_array_equal(step(units, {MEDIVAC: illegal}).health, units.health)
 
@@ -135,16 +160,27 @@ def test_healing_does_not_undo_a_lethal_hit():
 
 
 def test_energy_is_in_the_state_and_in_no_observation():
-    low, high = (ENV.view(transposed(field({MEDIVAC: (10, 16), MARINE: (12, 16)}, gauge={MEDIVAC: energy}))) for energy in (0.5, 150))
+    low, high = (
+        ENV.view(transposed(field({MEDIVAC: (10, 16), MARINE: (12, 16)}, gauge={MEDIVAC: energy})))
+        for energy in (0.5, 150)
+    )
     np.testing.assert_array_equal(low.obs, high.obs)
     assert high.state[0, 7 * MEDIVAC : 7 * MEDIVAC + 7].tolist() == [1, 10 / 32, 0.5, 0.75, 0, 0, 1]
 
 
 def test_the_enemy_medivac_heals_the_lowest_fraction_in_reach():
-    places = {FOE_MEDIVAC: (20, 16), FOE_MARAUDER: (22, 16), FOE_MARINE: (20, 18), FOE_MARINE_2: (20, 25), MARINE: (3, 3)}
+    places = {
+        FOE_MEDIVAC: (20, 16),
+        FOE_MARAUDER: (22, 16),
+        FOE_MARINE: (20, 18),
+        FOE_MARINE_2: (20, 25),
+        MARINE: (3, 3),
+    }
     units = field(places, {FOE_MARAUDER: 50, FOE_MARINE: 30, FOE_MARINE_2: 1})
     after = step(units, {FOE_MEDIVAC: foe_action(units, FOE_MEDIVAC)})
-    np.testing.assert_allclose(after.health[[FOE_MARAUDER, FOE_MARINE, FOE_MARINE_2], 0], [56.3, 30, 1], atol=1e-4)
+    np.testing.assert_allclose(
+        after.health[[FOE_MARAUDER, FOE_MARINE, FOE_MARINE_2], 0], [56.3, 30, 1], atol=1e-4
+    )
 
 
 def test_the_enemy_medivac_otherwise_follows_its_team():
@@ -153,7 +189,15 @@ def test_the_enemy_medivac_otherwise_follows_its_team():
 
 
 def test_enemies_shoot_the_closest_unit_that_they_can_hurt():
-    units = field({FOE_MARAUDER: (20, 16), FOE_MARINE: (20, 17), MEDIVAC: (19, 16), MARINE: (17, 16), MARINE_2: (16, 16)})
+    units = field(
+        {
+            FOE_MARAUDER: (20, 16),
+            FOE_MARINE: (20, 17),
+            MEDIVAC: (19, 16),
+            MARINE: (17, 16),
+            MARINE_2: (16, 16),
+        }
+    )
     assert foe_action(units, FOE_MARINE) == FIRST_TARGET + 9 - MEDIVAC
     assert foe_action(units, FOE_MARAUDER) == FIRST_TARGET + 9 - MARINE
 
@@ -174,10 +218,16 @@ def test_endings(living, terminated, won):
     assert [value[0] for value in physics.outcome(MAP, units, units)] == [float(won), terminated, won]
 
 
-@pytest.mark.parametrize(("marine", "marauder", "reward"), [(24, 100, 6 / 45 / 12), (24, 105, (6 / 45 - 5 / 125) / 12), (30, 105, 0)])
+@pytest.mark.parametrize(
+    ("marine", "marauder", "reward"),
+    [(24, 100, 6 / 45 / 12), (24, 105, (6 / 45 - 5 / 125) / 12), (30, 105, 0)],
+)
 def test_healing_offsets_damage_and_never_pays(marine, marauder, reward):
     places = dict.fromkeys([MARINE, FOE_MARINE, FOE_MARAUDER], (10, 10))
-    before, after = field(places, {FOE_MARINE: 30, FOE_MARAUDER: 100}), field(places, {FOE_MARINE: marine, FOE_MARAUDER: marauder})
+    before, after = (
+        field(places, {FOE_MARINE: 30, FOE_MARAUDER: 100}),
+        field(places, {FOE_MARINE: marine, FOE_MARAUDER: marauder}),
+    )
     assert physics.outcome(MAP, before, after).reward[0] == pytest.approx(reward, abs=1e-7)
 
 
@@ -194,11 +244,17 @@ def scripted_win_rate(env, rule, count=1000):
         nearest = 10 + jnp.argmin(jnp.where(units.alive[:, None, 10:], distance, jnp.inf), axis=-1)
         dx, dy = (jnp.take_along_axis(axis, nearest, axis=1) - axis[:, :10] for axis in (units.x, units.y))
         shoot = FIRST_TARGET + jnp.argmin(jnp.where(legal, cost, jnp.inf), axis=-1)
-        stepped, outcome = env.step(battle, jnp.where(legal.any(axis=-1), shoot, jnp.argmax(jnp.stack([dy, dx, -dy, -dx]), axis=0)), noise)
+        stepped, outcome = env.step(
+            battle,
+            jnp.where(legal.any(axis=-1), shoot, jnp.argmax(jnp.stack([dy, dx, -dy, -dx]), axis=0)),
+            noise,
+        )
         return (select(over, battle, stepped), over | outcome.terminated, won | (outcome.won & ~over)), None
 
     noise, no = words(3, env.spec.max_steps + 1, count, env.spec.noise_size), jnp.zeros(count, bool)
-    return jax.jit(lambda noise: jax.lax.scan(one_step, (env.reset(noise[0]), no, no), noise[1:])[0][2].mean())(noise)
+    return jax.jit(
+        lambda noise: jax.lax.scan(one_step, (env.reset(noise[0]), no, no), noise[1:])[0][2].mean()
+    )(noise)
 
 
 @pytest.mark.parametrize("rule", ["nearest", "weakest"])

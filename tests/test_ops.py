@@ -13,7 +13,10 @@ from jaxlsvq.ops.returns import lambda_returns
 def test_lambda_returns_by_hand():
     # Two steps to a time limit, a reset, then a terminal step.
     reward, discount = jnp.array([[1.0], [2], [0], [4]]), jnp.array([[0.5], [0.5], [0], [0]])
-    valid, next_value = jnp.array([[True], [True], [False], [True]]), jnp.array([10.0, 20, 30, 40]).reshape(4, 1, 1)
+    valid, next_value = (
+        jnp.array([[True], [True], [False], [True]]),
+        jnp.array([10.0, 20, 30, 40]).reshape(4, 1, 1),
+    )
     returns = lambda_returns(reward, discount, valid, next_value, 0.25)[:, 0, 0]
     assert returns[jnp.array([0, 1, 3])].tolist() == [1 + 0.5 * (0.75 * 10 + 0.25 * 12), 2 + 0.5 * 20, 4]
 
@@ -31,7 +34,10 @@ def test_choices_are_legal_whatever_the_values(epsilon):
 
 
 def test_exploration_is_uniform_over_legal_actions():
-    values, legal = jnp.tile(jnp.array([1.0, 9, 2, 0]), (30_000, 1)), jnp.tile(jnp.array([1, 0, 1, 1], bool), (30_000, 1))
+    values, legal = (
+        jnp.tile(jnp.array([1.0, 9, 2, 0]), (30_000, 1)),
+        jnp.tile(jnp.array([1, 0, 1, 1], bool), (30_000, 1)),
+    )
     counts = np.bincount(epsilon_greedy(values, legal, 0.3, words(0, 30_000, 2)))
     assert chisquare(counts[[0, 2, 3]], [3000, 24_000, 3000]).pvalue > 1e-3
 

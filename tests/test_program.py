@@ -53,11 +53,16 @@ def test_where_a_run_is_cut_changes_nothing():
 
 def test_rates_and_budgets_are_inputs_of_one_program():
     text = three_seeds().lower("chunk").as_text()
-    assert program_of(*CUE, "seed=9 num_seeds=3 lr=0.1 algo.gamma=0.5 total_steps=1e9").lower("chunk").as_text() == text
+    assert (
+        program_of(*CUE, "seed=9 num_seeds=3 lr=0.1 algo.gamma=0.5 total_steps=1e9").lower("chunk").as_text()
+        == text
+    )
     program = three_seeds()
     frozen_first = program.hypers._replace(lr=program.hypers.lr * np.float32([0, 1, 1]))
     before = jax.device_get(program.init()).weights.online["torso"]
-    after = program.compiled("chunk")(program.init(), frozen_first, np.int32(200), np.int32(FOREVER)).weights.online["torso"]
+    after = program.compiled("chunk")(
+        program.init(), frozen_first, np.int32(200), np.int32(FOREVER)
+    ).weights.online["torso"]
     moved = after["params"]["id"] != before["params"]["id"]
     assert moved.any(axis=(1, 2)).tolist() == [False, True, True]
 
@@ -67,7 +72,9 @@ def test_replay_is_updated_in_place_and_its_size_is_known_ahead(members):
     program = program_of("algo=vdn env.map=3m", SMALL, f"replay.sequences=20000 num_seeds={members}")
     state = program.init()
     ring = sum(leaf.nbytes for leaf in jax.tree.leaves(state.ring))
-    assert memory.bytes_by_setting(program)["replay.sequences"] * 20_000 * members == memory.SAVING_COPIES * ring
+    assert (
+        memory.bytes_by_setting(program)["replay.sequences"] * 20_000 * members == memory.SAVING_COPIES * ring
+    )
     analysis = program.compiled("chunk").memory_analysis()
     assert analysis.alias_size_in_bytes >= ring
     assert analysis.temp_size_in_bytes < max(leaf.nbytes for leaf in jax.tree.leaves(state.ring)) / 4
@@ -89,11 +96,15 @@ def test_an_oversized_run_is_refused_with_settings_that_fit():
 
 
 def test_the_papers_preset_takes_one_update_for_each_whole_episode():
-    program = program_of("algo=vdn preset=paper", toy("Counter"), "env.kwargs.endings=[[2,0],[5,1]] env.max_steps=6 num_seeds=2")
+    program = program_of(
+        "algo=vdn preset=paper",
+        toy("Counter"),
+        "env.kwargs.endings=[[2,0],[5,1]] env.max_steps=6 num_seeds=2",
+    )
     state = trained(program, goal=300)
     assert state.rollouts[0] != state.rollouts[1], "each member stops at its own budget"
     assert ((state.env_steps >= 300) & (state.env_steps < 305)).all()
-    np.testing.assert_array_equal(state.tally.acting["train/return"].count, state.rollouts)
+    np.testing.assert_array_equal(state.tally.acting["train/return"].divisor, state.rollouts)
     np.testing.assert_array_equal(state.weights.updates, state.rollouts - 31)
     np.testing.assert_array_equal(state.ring.valid.sum(axis=(1, 2, 3)), state.env_steps)
     assert state.ring.first[0, 0, : state.rollouts[0], 0].all()
@@ -110,16 +121,20 @@ def test_no_two_seeds_streams_or_parts_share_randomness():
 
 @pytest.mark.parametrize(("episodes", "mesh"), [(1, (1, 2)), (7, (1, 1)), (2 * WAVE + 5, (1, 2))])
 def test_evaluation_plays_exactly_the_episodes_asked_for_to_their_ends(episodes, mesh):
-    program = program_of("algo=vdn", toy("Counter"), SMALL, f"env.max_steps=13 eval.episodes={episodes}", devices=mesh)
+    program = program_of(
+        "algo=vdn", toy("Counter"), SMALL, f"env.max_steps=13 eval.episodes={episodes}", devices=mesh
+    )
     scores = program.evaluate(program.init().weights.average, np.int32([0]))
     assert scores.length.tolist() == scores.earned.tolist() == [[13] * episodes]
 
 
 def test_short_episodes_count_no_more_than_long_ones():
-    # A win at step 20, a quick loss, a draw that ends unwon, and a time-out; the rewards are large throughout.
-    endings = "env.kwargs.endings=[[20,1],[2,0],[3,0],[99,1]] env.kwargs.reward=50 env.max_steps=25 eval.episodes=4000"
-    program = program_of("algo=vdn", toy("Counter"), SMALL, endings)
-    first, again, later = (program.evaluate(program.init().weights.average, np.int32([when])) for when in (0, 0, 1))
+    # A win at step 20, a quick loss, a draw and a time-out. The rewards are large throughout.
+    endings = "env.kwargs.endings=[[20,1],[2,0],[3,0],[99,1]] env.kwargs.reward=50 env.max_steps=25"
+    program = program_of("algo=vdn", toy("Counter"), SMALL, endings, "eval.episodes=4000")
+    first, again, later = (
+        program.evaluate(program.init().weights.average, np.int32([when])) for when in (0, 0, 1)
+    )
     np.testing.assert_array_equal(first.won, first.length == 20)
     lengths, counts = np.unique(first.length, return_counts=True)
     assert lengths.tolist() == [2, 3, 20, 25]
@@ -130,7 +145,15 @@ def test_short_episodes_count_no_more_than_long_ones():
 
 @pytest.mark.parametrize(
     ("members", "parts", "cores", "mesh"),
-    [(1, 2, 2, (1, 2)), (2, 2, 2, (2, 1)), (3, 2, 2, (1, 2)), (3, 1, 2, (3, 1)), (4, 2, 8, (4, 2)), (16, 2, 4, (4, 1)), (1, 1, 8, (1, 1))],
+    [
+        (1, 2, 2, (1, 2)),
+        (2, 2, 2, (2, 1)),
+        (3, 2, 2, (1, 2)),
+        (3, 1, 2, (3, 1)),
+        (4, 2, 8, (4, 2)),
+        (16, 2, 4, (4, 1)),
+        (1, 1, 8, (1, 1)),
+    ],
 )
 def test_members_and_parts_fill_the_cores(members, parts, cores, mesh):
     assert devices.layout(members, parts, devices.cpu_device_count(members, parts, cores)) == mesh

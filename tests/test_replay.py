@@ -13,12 +13,19 @@ def tagged(rollout):
     """Every value is 100 x the sequence's number, plus its row."""
     number = rollout * PARTS * PER_PART + 1 + jnp.arange(PARTS * PER_PART)
     rows = 100 * number + jnp.arange(STEPS + 1)[:, None]
-    return Batch({"tag": rows}, rows > 0, rows[..., None], rows[:-1], rows[:-1], rows[:-1] > 0, carry=100 * number)
+    return Batch(
+        {"tag": rows}, rows > 0, rows[..., None], rows[:-1], rows[:-1], rows[:-1] > 0, carry=100 * number
+    )
 
 
 def test_samples_are_whole_written_and_not_overwritten_as_the_ring_wraps():
     ring, add = replay.empty(tagged(0), PARTS, SLOTS), jax.jit(replay.add)
-    sample = jax.jit(jax.vmap(lambda ring, written, noise: replay.take(ring, replay.choose(ring, written, noise)), (None, None, 0)))
+    sample = jax.jit(
+        jax.vmap(
+            lambda ring, written, noise: replay.take(ring, replay.choose(ring, written, noise)),
+            (None, None, 0),
+        )
+    )
     for rollout in range(9):
         ring = add(ring, rollout * PER_PART, tagged(rollout), True)
         batches = jax.device_get(sample(ring, (rollout + 1) * PER_PART, words(rollout, 100, PARTS, 2)))

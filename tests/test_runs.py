@@ -15,7 +15,15 @@ from helpers import SMALL, command, read_metrics, run, settings_of, toy
 
 from jaxlsvq.runs.folder import RunFolder
 
-JOB = [*SMALL.split(), "env.map=3m", "env.max_steps=20", "num_seeds=2", "seed=5", "log.every=500", "eval.every=1500"]
+JOB = [
+    *SMALL.split(),
+    "env.map=3m",
+    "env.max_steps=20",
+    "num_seeds=2",
+    "seed=5",
+    "log.every=500",
+    "eval.every=1500",
+]
 TOTAL = "total_steps=6000"
 
 
@@ -67,8 +75,18 @@ def halfway(_halfway, run_dir):
 def test_the_folder_and_the_output(finished):
     folder, result = finished
     lines = read_metrics(folder)
-    assert {path.name for path in folder.glob("[!.]*")} == {"config.yaml", "run.json", "metrics.jsonl", "checkpoints"}
-    assert json.loads((folder / "run.json").read_text()).keys() >= {"format", "packages", "devices", "env_version"}
+    assert {path.name for path in folder.glob("[!.]*")} == {
+        "config.yaml",
+        "run.json",
+        "metrics.jsonl",
+        "checkpoints",
+    }
+    assert json.loads((folder / "run.json").read_text()).keys() >= {
+        "format",
+        "packages",
+        "devices",
+        "env_version",
+    }
     for member in (0, 1):
         own = [line for line in lines if line["member"] == member]
         assert {line["seed"] for line in own} == {5 + member}
@@ -76,7 +94,9 @@ def test_the_folder_and_the_output(finished):
         assert [line["env_steps"] // 500 for line in own if "eval/win_rate" in line] == [3, 6, 9, 12]
         assert [line["wall_s"] for line in own] == sorted(line["wall_s"] for line in own)
     losses = {f"loss/{name}" for name in ("td", "reconstruction", "codebook", "commitment")}
-    subtasks = {f"lsvq/{name}" for name in ("perplexity", "switch_rate", "reconstruction_vs_mean", "code_use/7")}
+    subtasks = {
+        f"lsvq/{name}" for name in ("perplexity", "switch_rate", "reconstruction_vs_mean", "code_use/7")
+    }
     assert lines[-1].keys() >= {"train/updates", "eval/return", "eval/episode_length", *losses, *subtasks}
     assert all(word in result.stderr for word in ("steps/s", "left", "win rate"))
     assert "\r" not in result.stderr
@@ -120,7 +140,10 @@ def test_killed_at_any_moment_it_gives_the_same_curve(finished, run_dir):
 def test_a_signal_saves_and_a_live_folder_is_refused(finished, run_dir, stop):
     with start(run_dir, "total_steps=1e9") as process:
         try:
-            wait_for(lambda: (run_dir / "metrics.jsonl").exists() and (run_dir / "metrics.jsonl").stat().st_size, process)
+            wait_for(
+                lambda: (run_dir / "metrics.jsonl").exists() and (run_dir / "metrics.jsonl").stat().st_size,
+                process,
+            )
             process.send_signal(signal.SIGSTOP)
             assert "in use by another run" in run("train", *JOB, f"run_dir={run_dir}", status=1).stderr
         finally:
@@ -135,7 +158,10 @@ def test_a_signal_saves_and_a_live_folder_is_refused(finished, run_dir, stop):
 
 
 def flip_a_byte(folder):
-    largest = max((path for path in (folder / "training").rglob("*") if path.is_file()), key=lambda path: path.stat().st_size)
+    largest = max(
+        (path for path in (folder / "training").rglob("*") if path.is_file()),
+        key=lambda path: path.stat().st_size,
+    )
     data = bytearray(largest.read_bytes())
     for position in range(len(data) // 4, len(data), len(data) // 4):
         data[position] ^= 0xFF
@@ -170,7 +196,9 @@ def test_a_write_that_fails_leaves_the_last_checkpoint_whole(finished, halfway):
 
     before = contents(halfway / "checkpoints")
     uncached = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-    messages = run("train", *JOB, TOTAL, f"run_dir={halfway}", status=1, preexec_fn=little_room, env=uncached).stderr
+    messages = run(
+        "train", *JOB, TOTAL, f"run_dir={halfway}", status=1, preexec_fn=little_room, env=uncached
+    ).stderr
     assert "could not be written" in messages
     assert "File too large" in messages
     assert contents(halfway / "checkpoints") == before
@@ -178,7 +206,14 @@ def test_a_write_that_fails_leaves_the_last_checkpoint_whole(finished, halfway):
     assert curve(halfway) == curve(finished[0])
 
 
-@pytest.mark.parametrize(("change", "message"), [("lr=0.5", "lr (was"), ("algo=vdn", "algo.name (was lsvq_qmix, now vdn)"), ("total_steps=100", "already run")])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("lr=0.5", "lr (was"),
+        ("algo=vdn", "algo.name (was lsvq_qmix, now vdn)"),
+        ("total_steps=100", "already run"),
+    ],
+)
 def test_a_resume_refuses_other_settings_by_name(halfway, change, message):
     before = contents(halfway)
     assert message in run("train", *JOB, change, f"run_dir={halfway}", status=1).stderr
@@ -198,7 +233,9 @@ def test_runs_that_start_in_the_same_second_get_their_own_folders(monkeypatch):
     assert RunFolder.for_run(settings).path != RunFolder.for_run(settings).path
 
 
-@pytest.mark.parametrize(("setting", "message"), [("+algo.lrr=1", "algo.lrr"), ("replay.sequences=1e9", "would fit with")])
+@pytest.mark.parametrize(
+    ("setting", "message"), [("+algo.lrr=1", "algo.lrr"), ("replay.sequences=1e9", "would fit with")]
+)
 def test_bad_input_is_one_line_and_leaves_nothing_behind(tmp_path, setting, message):
     result = run("train", setting, status=1, cwd=tmp_path)
     assert message in result.stderr
@@ -207,22 +244,40 @@ def test_bad_input_is_one_line_and_leaves_nothing_behind(tmp_path, setting, mess
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(run_dir):
-    settings = [*toy("Counter").split(), *SMALL.split(), "algo=vdn", "env.max_steps=4", "env.kwargs.reward=1e30", "replay.warmup=40"]
-    messages = run("train", *settings, "seed=7", "checkpoint.every_s=0", f"run_dir={run_dir}", status=1).stderr
+    settings = [
+        *toy("Counter").split(),
+        *SMALL.split(),
+        "algo=vdn",
+        "env.max_steps=4",
+        "env.kwargs.reward=1e30",
+        "replay.warmup=40",
+    ]
+    messages = run(
+        "train", *settings, "seed=7", "checkpoint.every_s=0", f"run_dir={run_dir}", status=1
+    ).stderr
     assert "member 0 (seed 7) has a non-finite loss" in messages
     assert f"checkpoint, at {saved(run_dir)[-1]:,} steps, is kept" in messages
     assert json.loads(run("evaluate", run_dir, "--json").stdout)["episode_length"] == 4
 
 
 def test_evaluate_repeats_the_final_score_on_other_devices_from_a_moved_folder(halfway):
-    (halfway / "config.yaml").write_bytes(b"\xef\xbb\xbf" + (halfway / "config.yaml").read_bytes().replace(b"\n", b"\r\n"))
+    (halfway / "config.yaml").write_bytes(
+        b"\xef\xbb\xbf" + (halfway / "config.yaml").read_bytes().replace(b"\n", b"\r\n")
+    )
     before = contents(halfway)
-    result = run("evaluate", halfway.name, "--json", cwd=halfway.parent, env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"})
-    for row, line in zip(map(json.loads, result.stdout.splitlines()), read_metrics(halfway)[-2:], strict=True):
+    result = run(
+        "evaluate", halfway.name, "--json", cwd=halfway.parent, env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
+    )
+    for row, line in zip(
+        map(json.loads, result.stdout.splitlines()), read_metrics(halfway)[-2:], strict=True
+    ):
         assert (row["member"], row["episodes"], row["win_rate"]) == (line["member"], 6, line["eval/win_rate"])
         assert row["return"] == pytest.approx(line["eval/return"], abs=1e-4)
     assert contents(halfway) == before
-    policy, training = (sum(map(len, contents(halfway / "checkpoints" / str(saved(halfway)[-1]) / item).values())) for item in ("policy", "training"))
+    policy, training = (
+        sum(map(len, contents(halfway / "checkpoints" / str(saved(halfway)[-1]) / item).values()))
+        for item in ("policy", "training")
+    )
     assert policy < training / 3
 
 
@@ -231,7 +286,10 @@ def test_evaluate_on_jaxmarls_engine_prints_only_json(finished):
     assert [json.loads(line)["episodes"] for line in result.stdout.splitlines()] == [10, 10]
 
 
-@pytest.mark.parametrize(("argument", "message"), [("env.map=8m", "does not fit"), ("lr=1", "cannot be set"), ("--episodes=0", "episodes=0")])
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [("env.map=8m", "does not fit"), ("lr=1", "cannot be set"), ("--episodes=0", "episodes=0")],
+)
 def test_evaluate_refuses(finished, argument, message):
     assert message in run("evaluate", finished[0], argument, status=1).stderr
 
@@ -239,7 +297,15 @@ def test_evaluate_refuses(finished, argument, message):
 def test_a_users_task_resumes_on_fewer_devices_with_one_offline_wandb_run_a_member(run_dir):
     from wandb.proto.wandb_internal_pb2 import Record
 
-    settings = [*toy("Cue").split(), *SMALL.split(), "algo=vdn", "num_seeds=2", "wandb.mode=offline", "log.every=100", f"run_dir={run_dir}"]
+    settings = [
+        *toy("Cue").split(),
+        *SMALL.split(),
+        "algo=vdn",
+        "num_seeds=2",
+        "wandb.mode=offline",
+        "log.every=100",
+        f"run_dir={run_dir}",
+    ]
     run("train", *settings, "total_steps=200")
     run("train", *settings, "total_steps=400", env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"})
     steps, groups, axes = {}, set(), set()
@@ -253,7 +319,10 @@ def test_a_users_task_resumes_on_fewer_devices_with_one_offline_wandb_run_a_memb
     assert (groups, axes) == ({"", run_dir.name}, {"", "env_steps"})
     run_id = json.loads((run_dir / "run.json").read_text())["id"]
     lines = read_metrics(run_dir)
-    assert steps == {f"run-{run_id}-{member}.wandb": [line["env_steps"] for line in lines if line["member"] == member] for member in (0, 1)}
+    assert steps == {
+        f"run-{run_id}-{member}.wandb": [line["env_steps"] for line in lines if line["member"] == member]
+        for member in (0, 1)
+    }
 
 
 def wandb_records(data):
@@ -272,7 +341,12 @@ def test_a_terminal_gets_a_bar(run_dir):
 
     reader, writer = pty.openpty()
     termios.tcsetwinsize(writer, (24, 120))
-    subprocess.run(command("train", *JOB, "total_steps=1", f"run_dir={run_dir}"), stderr=writer, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        command("train", *JOB, "total_steps=1", f"run_dir={run_dir}"),
+        stderr=writer,
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
     shown = os.read(reader, 65_536).decode()
     assert "\r100% |" in shown
     assert all(word in shown for word in ("steps/s", "left", "win rate"))
@@ -283,9 +357,14 @@ def test_a_terminal_gets_a_bar(run_dir):
     ("code", "absent"),
     [
         ("import jaxlsvq.__main__", ["jax", "hydra"]),
-        ("import jaxlsvq.runs.runner, jaxlsvq.runs.scoring", ["jaxmarl", "wandb", "orbax", "distrax", "matplotlib"]),
+        (
+            "import jaxlsvq.runs.runner, jaxlsvq.runs.scoring",
+            ["jaxmarl", "wandb", "orbax", "distrax", "matplotlib"],
+        ),
     ],
 )
 def test_heavy_libraries_load_only_when_used(code, absent):
-    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True).split()
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    ).split()
     assert not set(absent) & set(loaded)

@@ -56,6 +56,7 @@ def test_paths_stay_text(text):
         ("env=jaxmarl env.id=hanabbi", "Did you mean hanabi"),
         ("env=jaxmarl env.id=no_such_module:Env", "No module named 'no_such_module'"),
         ("env=jaxmarl env.id=toy_tasks:Cue env.kwargs.size=3", "unexpected keyword argument 'size'"),
+        ("env=jaxmarl env.id=builtins:print", "not a MultiAgentEnv class"),
         ("env.map=MMM2 env.engine=jaxmarl", "cannot run MMM2"),
         ("env.engine=jaxmral", r"env\.engine 'jaxmral'\. Did you mean jaxmarl"),
         ("env=mpe env.kwargs.action_type=Continuous", "need one discrete action"),
@@ -99,12 +100,23 @@ def test_the_papers_preset_is_its_table_2_even_for_the_main_job():
         "algo.head.code_width": 32,
         "algo.head.beta": 0.4,
     }
-    pymarl = {"rollout.envs": 1, "rollout.window": None, "update.per_rollout": 1, "algo.td_lambda": 0, "algo.width": 64, "update.average_rate": 1}
+    pymarl = {
+        "rollout.envs": 1,
+        "rollout.window": None,
+        "update.per_rollout": 1,
+        "algo.td_lambda": 0,
+        "algo.width": 64,
+        "update.average_rate": 1,
+    }
     assert {name: flat[name] for name in table | pymarl} == table | pymarl
 
 
 def test_every_shipped_combination_composes():
     assert sorted(ALGOS) == choices("algo")
     for algo in ALGOS:
-        for other in ("env=smax", "env=mpe preset=paper", *(f"experiment={name}" for name in choices("experiment"))):
+        for other in (
+            "env=smax",
+            "env=mpe preset=paper",
+            *(f"experiment={name}" for name in choices("experiment")),
+        ):
             assert settings_of(f"algo={algo}", other).algo.name == algo

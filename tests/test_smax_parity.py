@@ -28,9 +28,13 @@ def as_battle(theirs):
     move = jnp.select([north > 0, east > 0, north < 0, east < 0], [0, 1, 2, 3], STOP)
     action = jnp.where(state.prev_attack_actions > 0, state.prev_attack_actions, move).astype(jnp.int16)
     x, y = jnp.moveaxis(state.unit_positions, -1, 0)
-    units = Units(x, y, state.unit_health, state.unit_weapon_cooldowns, state.unit_types.astype(jnp.int8), action)
+    units = Units(
+        x, y, state.unit_health, state.unit_weapon_cooldowns, state.unit_types.astype(jnp.int8), action
+    )
     # SMAX sets the goal on the first step, and we at the reset.
-    goal = jnp.where((state.step == 0)[..., None, None], 32 - state.unit_positions[..., -goal.shape[-2] :, :], goal)
+    goal = jnp.where(
+        (state.step == 0)[..., None, None], 32 - state.unit_positions[..., -goal.shape[-2] :, :], goal
+    )
     return Battle(units, goal[..., 0], goal[..., 1])
 
 
@@ -56,10 +60,14 @@ def play_oracle(oracle, key, style):
         liking = jax.random.gumbel(action_key, legal.shape)
         liking += (style > 0) * jnp.where(jnp.arange(legal.shape[1]) >= FIRST_TARGET, 4.0, 0).at[1].set(2.0)
         action = jnp.argmax(liking + jnp.where(style == 2, 4, 100) * legal, axis=-1)
-        obs, after, rewards, dones, _ = oracle.step_env(key, before, dict(zip(oracle.agents, action, strict=True)))
+        obs, after, rewards, dones, _ = oracle.step_env(
+            key, before, dict(zip(oracle.agents, action, strict=True))
+        )
         jitter, choice = their_draws(oracle, key)
         # A weapon that fired on tick k has counted down for the 7 - k ticks since.
-        reloads = jnp.asarray(COOLDOWN)[after.state.unit_types] + TICK * (3 * jitter - 1 - jnp.arange(7, -1, -1)[:, None])
+        reloads = jnp.asarray(COOLDOWN)[after.state.unit_types] + TICK * (
+            3 * jitter - 1 - jnp.arange(7, -1, -1)[:, None]
+        )
         fired_on = jnp.argmin(abs(reloads - after.state.unit_weapon_cooldowns), axis=0)
         draws = jnp.concatenate([jnp.take_along_axis(jitter, fired_on[None], axis=0)[0], choice])
         masks = oracle.get_avail_actions(after)
@@ -95,7 +103,9 @@ def test_all_stock_maps_are_there():
 def test_steps_match(name):
     oracle, env = oracle_for(name), BattleEnv(STOCK_MAPS[name])
     keys = jax.random.split(jax.random.PRNGKey(0), BATTLES)
-    played = jax.device_get(jax.jit(jax.vmap(lambda *each: play_oracle(oracle, *each)))(keys, np.arange(BATTLES) % 3))
+    played = jax.device_get(
+        jax.jit(jax.vmap(lambda *each: play_oracle(oracle, *each)))(keys, np.arange(BATTLES) % 3)
+    )
     theirs = jax.tree.map(lambda leaf: leaf[played["running"]], played)
     assert theirs["done"].any()
     assert theirs["reward"].any()
@@ -144,7 +154,9 @@ def test_starts_have_the_same_distribution(name):
 
 
 def test_the_limit_is_the_step_at_which_smax_stops():
-    oracle = smax.HeuristicEnemySMAX(scenario=smax.map_name_to_scenario("3m"), enemy_shoots=False, walls_cause_death=False)
+    oracle = smax.HeuristicEnemySMAX(
+        scenario=smax.map_name_to_scenario("3m"), enemy_shoots=False, walls_cause_death=False
+    )
     key = jax.random.PRNGKey(0)
 
     def idle(state, _):

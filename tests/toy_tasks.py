@@ -9,7 +9,9 @@ from jaxmarl.environments.spaces import Discrete
 class Toy(MultiAgentEnv):
     def __init__(self, actions=(2, 2)):
         super().__init__(len(actions))
-        self.action_spaces = {agent: Discrete(count) for agent, count in zip(self.agents, actions, strict=True)}
+        self.action_spaces = {
+            agent: Discrete(count) for agent, count in zip(self.agents, actions, strict=True)
+        }
 
     def to_all(self, value):
         return dict.fromkeys(self.agents, value)
@@ -45,17 +47,27 @@ class Cue(Toy):
 
     def reset(self, key):
         # A typed key and an empty array: leaves that a checkpoint has to treat specially.
-        state = {"cue": jax.random.randint(key, (2,), 0, 2), "t": 0, "key": jax.random.key(0), "none": jnp.zeros(0)}
+        state = {
+            "cue": jax.random.randint(key, (2,), 0, 2),
+            "t": 0,
+            "key": jax.random.key(0),
+            "none": jnp.zeros(0),
+        }
         return self.get_obs(state), state
 
     def get_obs(self, state):
         shown = jnp.where(state["t"] == 0, 2.0 * state["cue"] - 1, 0)
-        return {"agent_0": jnp.array([shown[0], state["t"]]), "agent_1": jnp.array([[shown[1], state["t"], 1]])}
+        return {
+            "agent_0": jnp.array([shown[0], state["t"]]),
+            "agent_1": jnp.array([[shown[1], state["t"], 1]]),
+        }
 
     def step_env(self, key, state, actions):
         right = jnp.stack([actions[agent] for agent in self.agents]) == state["cue"]
         done = state["t"] == 2
-        obs, state, _, dones, info = self.result({**state, "t": state["t"] + 1}, 0, done, won=done & right.all())
+        obs, state, _, dones, info = self.result(
+            {**state, "t": state["t"] + 1}, 0, done, won=done & right.all()
+        )
         return obs, state, dict(zip(self.agents, 1.0 * done * right, strict=True)), dones, info
 
 
@@ -78,11 +90,16 @@ class Counter(Toy):
         return {**self.to_all(jnp.array([count, tag / 2**20])), "world_state": jnp.array([10.0 * count])}
 
     def get_avail_actions(self, state):
-        return {"agent_0": jnp.array([state[0] != 5, True]), "agent_1": jnp.array([True, state[0] < self.death])}
+        return {
+            "agent_0": jnp.array([state[0] != 5, True]),
+            "agent_1": jnp.array([True, state[0] < self.death]),
+        }
 
     def step_env(self, key, state, actions):
         count, tag = state[0] + 1, state[1]
         length, won = self.endings[tag % len(self.endings)]
         done = count >= length
-        obs, state, rewards, dones, info = self.result((count, tag), float(self.reward), done, won=done & (won > 0))
+        obs, state, rewards, dones, info = self.result(
+            (count, tag), float(self.reward), done, won=done & (won > 0)
+        )
         return obs, state, rewards, {**dones, "agent_1": done | (count >= self.death)}, info

@@ -4,12 +4,12 @@ preset: fast
 lr: 1e-3
 algo:
   width: 64
-  layer_norm: true
+  layer_norm: false
   last_action: true
   gamma: 0.99
-  td_lambda: 0.7
+  td_lambda: 0.6
   reward_scale: 1
 rollout: {envs: 64, window: 16, parts: 2}
-replay: {sequences: 8192, batch: 32, warmup: 256}
-update: {per_rollout: 4, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.01}
+replay: {sequences: 4096, batch: 16, warmup: 256}
+update: {per_rollout: 8, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.01}
 epsilon: {start: 1, end: 0.05, steps: 100_000}

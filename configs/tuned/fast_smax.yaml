@@ -1,3 +1,3 @@
 # @package _global_
 algo:
-  reward_scale: 10
+  reward_scale: 30

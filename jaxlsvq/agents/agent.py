@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.lsvq import LsvqHead
 from jaxlsvq.agents.torso import KEPT, Torso
+from jaxlsvq.ops.layers import forward
 from jaxlsvq.settings import AlgoSettings, LsvqSettings
 from jaxlsvq.types import Batch, EnvSpec, Params, View
 
@@ -19,7 +20,9 @@ class Agent:
         self.spec = spec
         self.torso = Torso(algo.width, spec.actions * algo.last_action, algo.layer_norm)
         self.head: Head = (
-            LsvqHead(algo.head, spec, algo.width) if isinstance(algo.head, LsvqSettings) else LinearHead(spec.actions)
+            LsvqHead(algo.head, spec, algo.width)
+            if isinstance(algo.head, LsvqSettings)
+            else LinearHead(spec.actions)
         )
 
     def initial_carry(self, count: int) -> Float[Array, "B N H"]:
@@ -39,14 +42,14 @@ class Agent:
         last_action: Int[Array, "B N"],
         first: Bool[Array, "B"],
     ) -> tuple[Float[Array, "B N H"], Float[Array, "B N A"]]:
-        hidden = self.torso.apply(params["torso"], hidden, obs, last_action, first)
+        hidden = forward(self.torso, params["torso"], hidden, obs, last_action, first)
         return hidden, self.head.values(params, hidden, obs)
 
     def unroll(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         """The values at every row: what `step` gives, row after row."""
 
         def remember(hidden: Array, row: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-            hidden = self.torso.apply(params["torso"], hidden, *row)
+            hidden = forward(self.torso, params["torso"], hidden, *row)
             return hidden, hidden
 
         policy = jax.checkpoint_policies.save_only_these_names(KEPT)

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float
 
-from jaxlsvq.ops.layers import Mlp
+from jaxlsvq.ops.layers import Mlp, forward
 from jaxlsvq.types import Batch, Hyper, Loss, Params, View
 
 
@@ -56,4 +56,4 @@ class LinearHead(Head):
     def values(
         self, params: Params, hidden: Float[Array, "*batch N H"], obs: Float[Array, "*batch N O"]
     ) -> Float[Array, "*batch N A"]:
-        return self.layer.apply(params["head"], hidden)  # type: ignore[return-value]
+        return forward(self.layer, params["head"], hidden)

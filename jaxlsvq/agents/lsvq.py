@@ -9,7 +9,7 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head
-from jaxlsvq.ops.layers import Mlp, fan_in_uniform
+from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward
 from jaxlsvq.ops.quantise import kmeans, membership, nearest_code, reseed
 from jaxlsvq.settings import MAX_STEPS, LsvqSettings
 from jaxlsvq.types import Batch, EnvSpec, Hyper, Loss, Params, Ratio, View
@@ -49,7 +49,9 @@ class LsvqHead(Head):
     ) -> Float[Array, "*batch N A"]:
         """q = hᵀW(e) + b(e) for the agent's code e. No gradient reaches the subtask learner."""
         count, width = self.settings.codes, hidden.shape[-1]
-        heads = self.generator.apply(params["head"], lax.stop_gradient(self._codes(params))).reshape(count, width + 1, -1)
+        heads = forward(self.generator, params["head"], lax.stop_gradient(self._codes(params))).reshape(
+            count, width + 1, -1
+        )
         weights, biases = heads[:, :-1].swapaxes(0, 1).reshape(width, -1), heads[:, -1]
         by_code = hidden.reshape(-1, width) @ weights + biases.reshape(-1)
         # All K heads side by side, then masked and folded by a product: far faster than a gather or a sum.
@@ -64,7 +66,7 @@ class LsvqHead(Head):
         chosen = jax.nn.one_hot(nearest_code(encoded, codes), len(codes))
         quantised = jnp.matmul(chosen, codes, precision="highest")
         passed = encoded + lax.stop_gradient(quantised - encoded)
-        rebuilt = self.decoder.apply(params["subtasks"]["decoder"], passed.reshape(*passed.shape[:2], -1))
+        rebuilt = forward(self.decoder, params["subtasks"]["decoder"], passed.reshape(*passed.shape[:2], -1))
         terms = {
             "reconstruction": jnp.sum((rebuilt - batch.seen.state) ** 2, axis=-1),
             "codebook": jnp.sum((lax.stop_gradient(encoded) - quantised) ** 2, axis=(-2, -1)),
@@ -95,7 +97,7 @@ class LsvqHead(Head):
         return {"lsvq/perplexity": np.exp(-np.sum(shares * np.log(shares)))}
 
     def _encode(self, params: Params, obs: Array) -> Array:
-        return self._scaled(self.encoder.apply(params["subtasks"]["encoder"], obs))
+        return self._scaled(forward(self.encoder, params["subtasks"]["encoder"], obs))
 
     def _codes(self, params: Params) -> Array:
         return self._scaled(params["subtasks"]["codes"])

@@ -51,7 +51,9 @@ class Torso(nn.Module):
         start = fan_in_uniform(obs_size + self.actions + agents)
 
         # One product for each kind of input spares joining them; the id's is just a bias for each agent.
-        inputs = nn.Dense(self.width, kernel_init=start, bias_init=start, name="obs")(obs.reshape(-1, obs_size))
+        inputs = nn.Dense(self.width, kernel_init=start, bias_init=start, name="obs")(
+            obs.reshape(-1, obs_size)
+        )
         if self.actions:
             acted = jax.nn.one_hot(last_action.reshape(-1), self.actions)
             inputs += nn.Dense(self.width, use_bias=False, kernel_init=start, name="last_action")(acted)
@@ -67,7 +69,9 @@ class Torso(nn.Module):
         start = fan_in_uniform(self.width)
 
         def gates(name: str, rows: Array) -> list[Array]:
-            return jnp.split(nn.Dense(3 * self.width, kernel_init=start, bias_init=start, name=name)(rows), 3, axis=-1)
+            return jnp.split(
+                nn.Dense(3 * self.width, kernel_init=start, bias_init=start, name=name)(rows), 3, axis=-1
+            )
 
         reset_in, keep_in, new_in = gates("gru_input", inputs)
         reset_hidden, keep_hidden, new_hidden = gates("gru_hidden", hidden)

@@ -48,10 +48,14 @@ class JaxmarlEnv:
     def reset(self, noise: UInt32[Array, "B R"]) -> TaskState:
         return jax.vmap(lambda words: self._as_stepped(self._raw_reset(words)))(noise)
 
-    def step(self, state: TaskState, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]) -> tuple[TaskState, TimeStep]:
+    def step(
+        self, state: TaskState, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]
+    ) -> tuple[TaskState, TimeStep]:
         def one(state: TaskState, action: Array, words: Array) -> tuple[TaskState, TimeStep]:
             state, (reward, terminated), won = self._raw_step(state, action, words)
-            return self._as_stepped(state), TimeStep(reward, terminated, jnp.asarray(False if won is None else won))
+            return self._as_stepped(state), TimeStep(
+                reward, terminated, jnp.asarray(False if won is None else won)
+            )
 
         return jax.vmap(one)(state, action, noise)
 
@@ -80,7 +84,9 @@ class JaxmarlEnv:
         obs, inner = self.task.reset(words)
         return TaskState(inner, self._view(inner, obs, {}))
 
-    def _raw_step(self, state: TaskState, action: Array, words: Array) -> tuple[TaskState, tuple[Array, Array], Array | None]:
+    def _raw_step(
+        self, state: TaskState, action: Array, words: Array
+    ) -> tuple[TaskState, tuple[Array, Array], Array | None]:
         actions = dict(zip(self.task.agents, action, strict=True))
         obs, inner, rewards, dones, info = self.task.step_env(words, state.inner, actions)
         reward = jnp.mean(jnp.stack([jnp.float32(rewards[agent]).reshape(()) for agent in self.task.agents]))
@@ -88,8 +94,10 @@ class JaxmarlEnv:
         return TaskState(inner, self._view(inner, obs, dones)), (reward, terminated), self.won(inner, info)
 
     def _as_stepped(self, state: TaskState) -> TaskState:
-        """Tasks often begin with other number types than they step with, which a compiled loop cannot carry."""
-        return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype).reshape(like.shape), state, self._stepped)
+        """Tasks often start with other number types than they step with, which a loop cannot carry."""
+        return jax.tree.map(
+            lambda leaf, like: jnp.asarray(leaf, like.dtype).reshape(like.shape), state, self._stepped
+        )
 
     def _view(self, inner: Tree, obs: Mapping[str, Array], dones: Mapping[str, Array]) -> View:
         try:

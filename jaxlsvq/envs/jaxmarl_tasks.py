@@ -1,14 +1,14 @@
 """JaxMARL's own tasks, and users' tasks written for it. JaxMARL loads only when one is asked for."""
 
-import sys
-from unittest import mock
 import inspect
 import io
 import pkgutil
+import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import jax.numpy as jnp
 from jax import Array
@@ -54,7 +54,9 @@ class SmaxEnv(JaxmarlEnv):
     """JaxMARL's battles, with endings told apart from time-outs and the state scaled as ours is."""
 
     def __init__(self, task: Any, max_steps: int, bootstrap_at_limit: bool, version: str) -> None:
-        self.map = BattleMap(SMAX_UNITS, (0,) * task.num_allies, (0,) * task.num_enemies, max_steps, shuffled=True)
+        self.map = BattleMap(
+            SMAX_UNITS, (0,) * task.num_allies, (0,) * task.num_enemies, max_steps, shuffled=True
+        )
         super().__init__(task, max_steps, bootstrap_at_limit, version)
 
     def terminated(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
@@ -106,18 +108,24 @@ def make_any(settings: JaxmarlSettings) -> JaxmarlEnv:
     except UserError:
         raise
     except Exception as error:  # The task is the user's code, and may raise anything.
-        raise UserError(f"env.id={settings.id} could not be set up: {type(error).__name__}: {error}") from error
+        raise UserError(
+            f"env.id={settings.id} could not be set up: {type(error).__name__}: {error}"
+        ) from error
 
 
 def _factory(jaxmarl: ModuleType, name: str) -> Callable[..., Any]:
     if ":" in name:
-        return pkgutil.resolve_name(name)
+        # Calling just anything would let a run folder's config.yaml run any function.
+        named = pkgutil.resolve_name(name)
+        if not (inspect.isclass(named) and hasattr(named, "step_env")):
+            raise UserError(f"env.id={name} is not a MultiAgentEnv class: it needs `reset` and `step_env`.")
+        return named
     registered = match_name("env.id", name, jaxmarl.registered_envs)
     return lambda **kwargs: jaxmarl.make(registered, **kwargs)
 
 
 def _refuse_ignored_options(task: Any, kwargs: Mapping[str, Any]) -> None:
-    """JaxMARL's particle tasks swallow unknown options. Those they take are parameters or become attributes."""
+    """The particle tasks swallow unknown options. Those they take are parameters or become attributes."""
     if not isinstance(task, import_jaxmarl().environments.SimpleMPE):
         return
     constructors = [vars(base)["__init__"] for base in type(task).__mro__[:-1] if "__init__" in vars(base)]

@@ -20,7 +20,9 @@ class Env(Protocol):
     def reset(self, noise: UInt32[Array, "B R"]) -> Tree:
         """The states that begin new episodes."""
 
-    def step(self, state: Tree, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]) -> tuple[Tree, TimeStep]:
+    def step(
+        self, state: Tree, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]
+    ) -> tuple[Tree, TimeStep]:
         """Advance one step, without resetting. What follows a finished episode is discarded."""
 
     def frame(self, state: Tree) -> Tree:

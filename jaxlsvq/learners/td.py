@@ -10,6 +10,7 @@ from jaxlsvq.agents.agent import Agent
 from jaxlsvq.learners.protocol import Exploration, Stage
 from jaxlsvq.mixers import make_mixer
 from jaxlsvq.ops.choice import epsilon_greedy, greedy, value_of
+from jaxlsvq.ops.layers import forward
 from jaxlsvq.ops.returns import lambda_returns
 from jaxlsvq.settings import AlgoSettings
 from jaxlsvq.types import Batch, EnvSpec, Hyper, Loss, Params, Ratio, View
@@ -52,23 +53,32 @@ class TdLearner:
     def loss(self, params: Params, target: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         """The squared TD error, and the head's own terms (equation 9)."""
         values = self.agent.unroll(params, batch)
-        taken = self.mixer.apply(params["mixer"], value_of(values[:-1], batch.action), batch.seen.state[:-1])
+        taken = forward(
+            self.mixer, params["mixer"], value_of(values[:-1], batch.action), batch.seen.state[:-1]
+        )
         returns = self.returns(lax.stop_gradient(params), target, lax.stop_gradient(values), batch, hyper)
         chex.assert_equal_shape([taken, returns])
         own = self.head.loss(params, batch, hyper)
-        mean_value = Ratio(jnp.sum(batch.valid * taken.mean(axis=-1)) / hyper.reward_scale, jnp.sum(batch.valid, dtype=float))
+        mean_value = Ratio(
+            jnp.sum(batch.valid * taken.mean(axis=-1)) / hyper.reward_scale, jnp.sum(batch.valid, dtype=float)
+        )
         return Loss(
             {"td": jnp.mean((taken - returns) ** 2, axis=-1), **own.terms},
             {"train/value": mean_value, **own.stats},
         )
 
     def returns(
-        self, params: Params, target: Params, values: Float[Array, "T+1 B N A"], batch: Batch[View], hyper: Hyper
+        self,
+        params: Params,
+        target: Params,
+        values: Float[Array, "T+1 B N A"],
+        batch: Batch[View],
+        hyper: Hyper,
     ) -> Float[Array, "T B V"]:
-        """The regression targets: the online `values` choose the next actions and the target weights score them."""
+        """Regression targets: the online `values` choose the next actions; the target scores them."""
         target = self.head.target_params(params, target)
         best = greedy(values[1:], batch.seen.legal[1:])
         utilities = value_of(self.agent.unroll(target, batch)[1:], best)
-        next_value = self.mixer.apply(target["mixer"], utilities, batch.seen.state[1:])
+        next_value = forward(self.mixer, target["mixer"], utilities, batch.seen.state[1:])
         reward, discount = hyper.reward_scale * batch.reward, hyper.gamma * batch.discount
         return lambda_returns(reward, discount, batch.valid, next_value, hyper.td_lambda)

@@ -8,7 +8,7 @@ from jaxlsvq.settings import PlainMixerSettings, QmixSettings
 
 
 def make_mixer(settings: PlainMixerSettings | QmixSettings) -> nn.Module:
-    """A module from utilities [..., N] and the state [..., S] to values [..., 1], or [..., N] if independent."""
+    """A module from utilities [..., N] and a state [..., S] to [..., 1], or to [..., N] if independent."""
     if isinstance(settings, QmixSettings):
         return Qmix(settings.embed, settings.width)
     return Vdn() if settings.name == "vdn" else Independent()

@@ -18,7 +18,9 @@ class Qmix(nn.Module):
     width: int
 
     @nn.compact
-    def __call__(self, utilities: Float[Array, "*batch N"], state: Float[Array, "*batch S"]) -> Float[Array, "*batch 1"]:
+    def __call__(
+        self, utilities: Float[Array, "*batch N"], state: Float[Array, "*batch S"]
+    ) -> Float[Array, "*batch 1"]:
         w1 = Mlp((self.width, utilities.shape[-1] * self.embed), name="w1")(state)
         b1 = Mlp((self.embed,), name="b1")(state)
         w2 = Mlp((self.width, self.embed), name="w2")(state)

@@ -1,9 +1,13 @@
 """Dense layers that start as PyTorch's do, since the papers' settings were tuned with those."""
 
+from typing import cast
+
 import flax.linen as nn
 import jax
 from jax import Array
 from jaxtyping import Float
+
+from jaxlsvq.types import Tree
 
 
 def fan_in_uniform(fan_in: int) -> nn.initializers.Initializer:
@@ -12,7 +16,12 @@ def fan_in_uniform(fan_in: int) -> nn.initializers.Initializer:
     def initialise(key: Array, shape: tuple[int, ...], dtype: type = float) -> Array:
         return jax.random.uniform(key, shape, dtype, -(fan_in**-0.5), fan_in**-0.5)
 
-    return initialise  # type: ignore[return-value]
+    return initialise
+
+
+def forward(module: nn.Module, weights: Tree, *inputs: Array) -> Array:
+    """`module.apply`, typed for modules that return one array and change no variables."""
+    return cast(Array, module.apply(weights, *inputs))
 
 
 class Mlp(nn.Module):

@@ -1,8 +1,11 @@
 """Checkpoints: named host arrays, written by orbax, which open on any number of devices."""
 
+import functools
 import logging
+import os
 import re
 import shutil
+import sys
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -46,11 +49,10 @@ class Checkpoints:
                 _checkpointer().save(partial / name, {**arrays, CHECKSUM: _checksum(arrays)})
             partial.rename(self.path / str(step))
         except (OSError, ValueError) as error:  # TensorStore reports the system's errors as ValueError.
-            free = shutil.disk_usage(self.path.parent).free
             shutil.rmtree(partial, ignore_errors=True)
             raise UserError(
-                f"a checkpoint could not be written to {self.path}: {_cause(error)} ({free / 1e6:,.0f} MB of disk "
-                f"space was free). {self.fallback()} Make room, then run the same command again."
+                f"a checkpoint could not be written to {self.path}: {_cause(error)}. "
+                f"{self.fallback()} Make room, then run the same command again."
             ) from error
         for old in self.steps()[:-KEPT]:
             # Renaming first means that a kill leaves no half-deleted checkpoint.
@@ -59,18 +61,31 @@ class Checkpoints:
     def fallback(self) -> str:
         """A sentence for the user on where the run can go on from."""
         steps = self.steps()
-        return f"The last good checkpoint, at {steps[-1]:,} steps, is kept." if steps else "There is no earlier checkpoint."
+        return (
+            f"The last good checkpoint, at {steps[-1]:,} steps, is kept."
+            if steps
+            else "There is no earlier checkpoint."
+        )
 
-    def restore(self, like: Mapping[str, Tree], warn: Callable[[str], None]) -> tuple[int, dict[str, Tree]] | None:
+    def restore(
+        self, like: Mapping[str, Tree], warn: Callable[[str], None]
+    ) -> tuple[int, dict[str, Tree]] | None:
         """The newest sound checkpoint's step and the items named in `like`; None if there never was one."""
         steps = self.steps()
         for step in reversed(steps):
             try:
-                return step, {name: _from_arrays(_read(self.path / str(step) / name), tree) for name, tree in like.items()}
+                return step, {
+                    name: _from_arrays(_read(self.path / str(step) / name), tree)
+                    for name, tree in like.items()
+                }
             except DamagedError as error:
-                warn(f"the checkpoint at {step:,} steps is damaged ({error}). Falling back to the one before.")
+                warn(
+                    f"the checkpoint at {step:,} steps is damaged ({error}). Falling back to the one before."
+                )
         if steps:
-            raise UserError(f"every checkpoint in {self.path} is damaged. Nothing was changed; choose another run_dir to start again.")
+            raise UserError(
+                f"every checkpoint in {self.path} is damaged. To start again, choose another run_dir."
+            )
         return None
 
     def set_aside_after(self, step: int) -> None:
@@ -82,12 +97,21 @@ class Checkpoints:
                 (self.path / str(later)).rename(aside)
 
 
+@functools.cache
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp  # Slow to import, and not needed until the first save.
 
     # Failures reach the user through our own messages, and orbax would add tracebacks.
     for name in ("absl", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    report = sys.unraisablehook
+
+    def skip_stragglers(event: Any) -> None:
+        """After one array fails, the others finish into the event loop that orbax has closed."""
+        if str(event.exc_value) != "Event loop is closed":
+            report(event)
+
+    sys.unraisablehook = skip_stragglers
     return ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
 
 
@@ -108,7 +132,9 @@ def _checksum(arrays: Arrays) -> np.ndarray:
     """Orbax checks its own index, but not the arrays' bytes."""
     checksum = 0
     for name in sorted(arrays):
-        checksum = zlib.crc32(np.ascontiguousarray(arrays[name]).view(np.uint8).data, zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(
+            np.ascontiguousarray(arrays[name]).view(np.uint8).data, zlib.crc32(name.encode(), checksum)
+        )
     return np.array([checksum], np.uint32)
 
 
@@ -131,7 +157,7 @@ def _to_arrays(tree: Tree) -> Arrays:
 
 def _from_arrays(arrays: Arrays, like: Tree) -> Tree:
     def rebuild(path: jax.tree_util.KeyPath, wanted: Any) -> Any:
-        found = arrays.get(_name(path)) if wanted.size else np.zeros(wanted.shape, wanted.dtype)
+        found: Any = arrays.get(_name(path)) if wanted.size else np.zeros(wanted.shape, wanted.dtype)
         if found is not None and _is_key(wanted):
             found = jax.random.wrap_key_data(found)
         if found is None or (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
@@ -147,6 +173,6 @@ def _from_arrays(arrays: Arrays, like: Tree) -> Tree:
 
 def _cause(error: BaseException) -> str:
     """The system's own words if they are there, without TensorStore's pages of context."""
-    text = str(error)
-    system = re.search(r"OS error \d+: \w+ ([^\]]+)\]", text)
-    return system[1] if system else text.partition(" [")[0].partition("\n")[0][:200] or type(error).__name__
+    if code := re.search(r"os_error_code='(\d+)'", str(error)):
+        return os.strerror(int(code[1]))
+    return re.split(r" in OCDBT| at local|\n| \[", str(error))[0] or type(error).__name__

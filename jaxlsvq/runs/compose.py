@@ -23,7 +23,7 @@ TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "wandb.project", "wandb.entity"
 
 def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
     """`name=value` words as a mapping. Hydra's `+` is optional, and a repeated name takes its last value."""
-    given = {}
+    given: dict[str, str] = {}
     for argument in filter(str.strip, arguments):
         name, equals, value = argument.strip().lstrip("+").partition("=")
         if not (name and equals):
@@ -38,7 +38,9 @@ def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
 def compose_settings(arguments: Sequence[str]) -> Settings:
     """The config files that the arguments choose, with the remaining arguments on top."""
     given = parse_arguments(arguments)
-    chosen = {group: match_name(group, given.pop(group), choices(group)) for group in GROUPS if group in given}
+    chosen = {
+        group: match_name(group, given.pop(group), choices(group)) for group in GROUPS if group in given
+    }
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
             config = compose("config", [f"{group}={name}" for group, name in chosen.items()])
@@ -52,7 +54,9 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
     """Nested settings with the given ones on top, once every name and value has passed."""
     known = list(flatten(tree))
     for name, value in given.items():
-        if not any(key == name or key.startswith(f"{name}.") for key in known) and not name.startswith("env.kwargs"):
+        if not any(key == name or key.startswith(f"{name}.") for key in known) and not name.startswith(
+            "env.kwargs"
+        ):
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
         if name in LABELS:
             raise UserError(f"{name} is only a label. Choose with {name.partition('.')[0]}=NAME.")
@@ -79,7 +83,9 @@ def _parsed(name: str, value: str) -> Any:
     except HydraException as error:
         raise UserError(f"{name}={value} could not be read as a number, word, list or mapping.") from error
     if override.is_sweep_override():
-        raise UserError(f"{name}={value} lists several values, and takes one. Write large numbers as 1e6 or 1_000_000.")
+        raise UserError(
+            f"{name}={value} lists several values, and takes one. Write large numbers as 1e6 or 1_000_000."
+        )
     return override.value()
 
 
@@ -94,7 +100,11 @@ def _hint(name: str, known: list[str]) -> str:
     by_last_word = {key.rpartition(".")[2]: key for key in reversed(known)}
     word = difflib.get_close_matches(name.rpartition(".")[2].lower(), by_last_word, n=1, cutoff=0.8)
     whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS], n=1, cutoff=0.85)
-    return nearest_hint(name, [*known, *GROUPS]) if whole or not word else f" Did you mean {by_last_word[word[0]]}?"
+    return (
+        nearest_hint(name, [*known, *GROUPS])
+        if whole or not word
+        else f" Did you mean {by_last_word[word[0]]}?"
+    )
 
 
 def _explain(fault: Any, tree: Any, known: list[str]) -> str:

@@ -32,12 +32,18 @@ def warn(message: str) -> None:
 
 
 class ProgressBar:
-    """Steps of the slowest member, steps/s, time left and the latest score. Plain lines without a terminal."""
+    """The slowest member's steps, steps/s, time left and the latest score; plain lines if no terminal."""
 
     def __init__(self, start: int, total: int) -> None:
         self.start, self.total, self.began = start, total, time.monotonic()
         self.printed, self.score = -float("inf"), ""
-        self.bar = tqdm(total=total, initial=start, disable=None, bar_format="{percentage:3.0f}% |{bar}| {desc}", dynamic_ncols=True)
+        self.bar = tqdm(
+            total=total,
+            initial=start,
+            disable=None,
+            bar_format="{percentage:3.0f}% |{bar}| {desc}",
+            dynamic_ncols=True,
+        )
 
     def note_scores(self, lines: list[Line]) -> None:
         """Show the greedy score, or the exploring one until the first evaluation."""
@@ -70,21 +76,29 @@ def print_table(rows: list[Line]) -> None:
     columns = {name: style for name, style in SUMMARY_COLUMNS.items() if all(name in row for row in rows)}
     table = [list(columns), *([format(row[name], style) for name, style in columns.items()] for row in rows)]
     for label, statistic in (("mean", mean), ("sd", stdev)) if len(rows) > 1 else ():
-        cells = (format(statistic(row[name] for row in rows), style) if "f" in style else "" for name, style in columns.items())
+        cells = (
+            format(statistic(row[name] for row in rows), style) if "f" in style else ""
+            for name, style in columns.items()
+        )
         table.append([label, *list(cells)[1:]])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for cells in table:
-        print("  ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True)))
+    for texts in table:
+        print("  ".join(cell.rjust(width) for cell, width in zip(texts, widths, strict=True)))
 
 
 def print_summary(lines: Iterable[Line]) -> None:
     """Each member's last evaluation, with a warning if its codebook has collapsed."""
     last = {line["member"]: line for line in lines if "eval/episode_length" in line}
     shown = ("member", "seed", "env_steps", "eval/", "lsvq/perplexity")
-    print_table([{name.rpartition("/")[2]: value for name, value in last[member].items() if name.startswith(shown)} for member in sorted(last)])
+    print_table(
+        [
+            {name.rpartition("/")[2]: value for name, value in last[member].items() if name.startswith(shown)}
+            for member in sorted(last)
+        ]
+    )
     for member, line in last.items():
         if f"lsvq/code_use/{COLLAPSED_PERPLEXITY}" in line and line["lsvq/perplexity"] < COLLAPSED_PERPLEXITY:
             warn(
-                f"member {member} ended with a perplexity of {line['lsvq/perplexity']:.2f}: its agents use fewer than two "
-                "subtasks. algo.head.restart_below=0.005 revives unused codes."
+                f"member {member} ended with a perplexity of {line['lsvq/perplexity']:.2f}, so its "
+                "codebook has collapsed. algo.head.restart_below=0.005 revives unused codes."
             )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from typing import Any
 
 import jax
 import numpy as np
@@ -29,7 +30,9 @@ def cpu_device_count(members: int, parts: int, cores: int) -> int:
 
 def make_mesh(members: int, parts: int) -> Mesh:
     """Call this before anything else starts JAX's backend: only then can each core become a device."""
-    chosen_by_user = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in _user_flags()
+    chosen_by_user = (
+        jax.config.values["jax_num_cpu_devices"] > 0 or "host_platform_device_count" in _user_flags()
+    )
     if not chosen_by_user:
         # It is too late if the backend already runs, as in a notebook. The devices that exist will do.
         with contextlib.suppress(RuntimeError):
@@ -39,11 +42,11 @@ def make_mesh(members: int, parts: int) -> Mesh:
     return Mesh(np.array(devices[: shape[0] * shape[1]]).reshape(shape), (MEMBERS, PARTS))
 
 
-def compiler_options(mesh: Mesh) -> dict[str, int | bool | str]:
+def compiler_options(mesh: Mesh) -> dict[str, Any]:
     """XLA options for a CPU run, less any that the user has set."""
     if not on_cpu(mesh):
         return {}
-    options: dict[str, int | bool | str] = {
+    options: dict[str, Any] = {
         "xla_cpu_prefer_vector_width": 512,
         # This order uses each result while it is still in the cache.
         "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",

@@ -45,7 +45,9 @@ class RunFolder:
         try:
             held = FileLock(self.path / ".lock", blocking=False).acquire()
         except Timeout:
-            raise UserError(f"{self.path} is in use by another run. Stop that one, or choose another run_dir.") from None
+            raise UserError(
+                f"{self.path} is in use by another run. Stop that one, or choose another run_dir."
+            ) from None
         with held:
             yield
 
@@ -54,7 +56,9 @@ class RunFolder:
             raise UserError(f"{self.path} is not a run folder: it has no run.json.")
         record = _read_mapping(self.record)
         if record.get("format") != FORMAT:
-            raise UserError(f"{self.record} has format {record.get('format')}, and this jaxlsvq reads format {FORMAT}.")
+            raise UserError(
+                f"{self.record} has format {record.get('format')}, and this jaxlsvq reads format {FORMAT}."
+            )
         return record
 
     def read_config(self) -> dict[str, Any]:
@@ -64,7 +68,10 @@ class RunFolder:
     def refuse_changes(self, saved: Settings, settings: Settings, env_version: str) -> None:
         """A resume must be the same experiment."""
         before, now = (flatten(each.model_dump(exclude=set(FREE_TO_CHANGE))) for each in (saved, settings))
-        before["the environment's version"], now["the environment's version"] = self.read_record().get("env_version"), env_version
+        before["the environment's version"], now["the environment's version"] = (
+            self.read_record().get("env_version"),
+            env_version,
+        )
         changes = [
             f"{name} (was {before.get(name, 'unset')}, now {now.get(name, 'unset')})"
             for name in before | now
@@ -77,11 +84,11 @@ class RunFolder:
             )
 
     def claim(self, env_version: str, devices: list[str]) -> None:
-        """Mark the folder as a run's, unless it is one already. Someone else's files are never overwritten."""
+        """Mark the folder as a run's, unless it is already. Someone else's files are never overwritten."""
         if self.record.exists():
             return
         for taken in filter(Path.exists, (self.config, self.metrics, self.checkpoints)):
-            raise UserError(f"{self.path} has {taken.name} but no run.json, so it is not a run folder. Choose another run_dir.")
+            raise UserError(f"{self.path} has {taken.name} but is not a run folder. Choose another run_dir.")
         record = {
             "format": FORMAT,
             "id": secrets.token_hex(8),

@@ -40,7 +40,9 @@ def available_bytes(program: Program) -> float:
     if not on_cpu(program.mesh):
         return sum(device.memory_stats()["bytes_limit"] for device in program.mesh.devices.flat)
     limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.is_file() else "max"
-    return min(psutil.virtual_memory().available, float("inf") if limit == "max" else int(limit)) - PROCESS_BYTES
+    return (
+        min(psutil.virtual_memory().available, float("inf") if limit == "max" else int(limit)) - PROCESS_BYTES
+    )
 
 
 def refuse_oversized(program: Program, available: float) -> None:
@@ -58,12 +60,17 @@ def refuse_oversized(program: Program, available: float) -> None:
 
     def halved(sizes: dict[str, int], name: str) -> dict[str, int]:
         step = 1 if name == "num_seeds" else settings.rollout.parts
-        least = max(sizes["replay.batch"], sizes["rollout.envs"], settings.replay.warmup) if name == "replay.sequences" else 1
+        least = (
+            max(sizes["replay.batch"], sizes["rollout.envs"], settings.replay.warmup)
+            if name == "replay.sequences"
+            else 1
+        )
         return sizes | {name: -(-max(sizes[name] // 2, least) // step) * step}
 
     if need(asked) <= available:
         return
-    problem = f"this run needs about {need(asked) / 1e9:,.1f} GB of memory, and {max(available, 0) / 1e9:,.1f} GB is free for it."
+    free = max(available, 0)
+    problem = f"this run needs about {need(asked) / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free."
     sizes = asked
     # Leave a margin, since free memory varies. Give up members only when no one size is most of the need.
     while need(sizes) > 0.8 * available:

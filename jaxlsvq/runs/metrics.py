@@ -23,7 +23,9 @@ class MetricsFile:
         self.path = path
         path.touch()
         if path.stat().st_size < keep_bytes:
-            raise UserError(f"{path} is shorter than when the checkpoint was saved. Restore the file to resume the run.")
+            raise UserError(
+                f"{path} is shorter than when the checkpoint was saved. Restore the file to resume the run."
+            )
         os.truncate(path, keep_bytes)
 
     def append(self, lines: list[Line]) -> None:
@@ -47,15 +49,21 @@ def read_lines(path: Path) -> Iterator[Line]:
 def training_metrics(tally: Tally, member: int, head: Head) -> Line:
     """A member's means since its last line. A statistic with nothing to average is left out."""
     ratios = (tally.acting | tally.learning).items()
-    means = {name: np.asarray(ratio.total[member] / ratio.count[member]) for name, ratio in ratios if ratio.count[member] > 0}
-    line = {}
+    means = {
+        name: np.asarray(ratio.total[member] / ratio.divisor[member])
+        for name, ratio in ratios
+        if ratio.divisor[member] > 0
+    }
+    line: dict[str, np.ndarray] = {}
     for name, mean in (means | head.report(means)).items():
         line |= {f"{name}/{index}": value for index, value in enumerate(mean)} if mean.ndim else {name: mean}
     return _plain(line)
 
 
 def evaluation_metrics(scores: Scores, member: int, has_wins: bool) -> Line:
-    by_name = {"return": scores.earned, "episode_length": scores.length} | ({"win_rate": scores.won} if has_wins else {})
+    by_name = {"return": scores.earned, "episode_length": scores.length} | (
+        {"win_rate": scores.won} if has_wins else {}
+    )
     return _plain({name: np.mean(values[member], dtype=np.float64) for name, values in by_name.items()})
 
 

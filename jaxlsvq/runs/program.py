@@ -24,7 +24,9 @@ WAVE = 256
 """The most evaluation episodes that a member plays at once, which bounds their memory."""
 
 SHARED, BY_MEMBER, BY_PART = PartitionSpec(), PartitionSpec(MEMBERS), PartitionSpec(MEMBERS, PARTS)
-STATE_LAYOUT = TrainState(*(BY_PART if field in ("actors", "ring") else BY_MEMBER for field in TrainState._fields))  # type: ignore[arg-type]
+STATE_LAYOUT = TrainState._make(
+    BY_PART if field in ("actors", "ring") else BY_MEMBER for field in TrainState._fields
+)
 
 
 def member_hypers(settings: Settings) -> Hyper:
@@ -85,7 +87,9 @@ class Program:
         """The scores [M, episodes] of exactly `eval.episodes` greedy episodes for each member."""
         count = self.settings.eval.episodes
         waves = [
-            self.compiled("play")(params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32))
+            self.compiled("play")(
+                params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32)
+            )
             for first in range(0, count, self._wave)
         ]
         return jax.tree.map(lambda *scores: np.concatenate(scores, axis=1)[:, :count], *waves)
@@ -99,11 +103,14 @@ class Program:
         return self._compiled[name]
 
     def compile(self, *names: str) -> None:
-        """Compile several of "init", "chunk" and "play" side by side: XLA frees the interpreter while it works."""
+        """Compile any of "init", "chunk" and "play" side by side: XLA frees the interpreter as it works."""
         missing = [name for name in names if name not in self._compiled]
         if missing:
             with ThreadPoolExecutor() as pool:
-                jobs = {name: pool.submit(self.lower(name).compile, compiler_options(self.mesh)) for name in missing}
+                jobs = {
+                    name: pool.submit(self.lower(name).compile, compiler_options(self.mesh))
+                    for name in missing
+                }
             self._compiled |= {name: job.result() for name, job in jobs.items()}
 
     def lower(self, name: str) -> Lowered:
@@ -114,14 +121,18 @@ class Program:
             return jax.jit(chunk, donate_argnums=0).lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
         scores = self._spread(self._play, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
         episodes = np.arange(self._wave, dtype=np.int32)
-        return jax.jit(scores).lower(self.shapes.weights.average, self.seeds, self.seeds.astype(np.int32), episodes)
+        return jax.jit(scores).lower(
+            self.shapes.weights.average, self.seeds, self.seeds.astype(np.int32), episodes
+        )
 
     @cached_property
     def _traced_init(self) -> jax.stages.Traced:
         init = self._spread(partial(each_member, self.trainer.init), (BY_MEMBER, BY_MEMBER), STATE_LAYOUT)
         return jax.jit(init).trace(self.seeds, self.hypers)
 
-    def _play(self, params: Params, seeds: UInt32[jax.Array, "M"], occasions: jax.Array, episodes: jax.Array) -> Scores:
+    def _play(
+        self, params: Params, seeds: UInt32[jax.Array, "M"], occasions: jax.Array, episodes: jax.Array
+    ) -> Scores:
         return each_member(partial(play, self.env, self.learner, episodes=episodes), params, seeds, occasions)
 
     def _spread(self, function: Callable, inputs: Tree, outputs: Tree) -> Callable:

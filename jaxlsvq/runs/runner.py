@@ -64,10 +64,15 @@ def _restore(program: Program, folder: RunFolder) -> tuple[TrainState | None, Pr
 
 
 class Loop:
-    """Trains from one point of the metrics to the next. A point is a multiple of `log.every` or `eval.every`."""
+    """Trains from one point to the next. A point is a multiple of `log.every` or of `eval.every`."""
 
     def __init__(
-        self, program: Program, folder: RunFolder, metrics: MetricsFile, track: Callable[[Line], None], progress: Progress
+        self,
+        program: Program,
+        folder: RunFolder,
+        metrics: MetricsFile,
+        track: Callable[[Line], None],
+        progress: Progress,
     ) -> None:
         self.program, self.settings, self.metrics, self.track = program, program.settings, metrics, track
         self.checkpoints = Checkpoints(folder.checkpoints)
@@ -80,7 +85,9 @@ class Loop:
         total = self.settings.total_steps
         if self.evaluated.min() >= total:
             return 0
-        console.say(f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s).")
+        console.say(
+            f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s)."
+        )
         self.program.compile("chunk", "play", *(["init"] if state is None else []))
         state = self.program.init() if state is None else state
         steps, saved_at = _slowest(state), time.monotonic()
@@ -95,7 +102,11 @@ class Loop:
                     bar.note_scores(lines)
                 bar.show(steps)
                 stopped_by = signals[0] if signals and steps < total else 0
-                if steps >= total or stopped_by or time.monotonic() - saved_at >= self.settings.checkpoint.every_s:
+                if (
+                    steps >= total
+                    or stopped_by
+                    or time.monotonic() - saved_at >= self.settings.checkpoint.every_s
+                ):
                     self._save(state)
                     saved_at = time.monotonic()
                 if steps >= total or stopped_by:
@@ -105,7 +116,9 @@ class Loop:
         began, before = time.monotonic(), np.array(state.rollouts)
         state = self.program.chunk(state, point, self.rollouts_per_chunk)
         done = int(np.max(np.asarray(state.rollouts) - before))
-        self.rollouts_per_chunk = max(1, min(4 * self.rollouts_per_chunk, 100_000, int(done * CHUNK_S / (time.monotonic() - began))))
+        self.rollouts_per_chunk = max(
+            1, min(4 * self.rollouts_per_chunk, 100_000, int(done * CHUNK_S / (time.monotonic() - began)))
+        )
         for member in np.flatnonzero(~np.asarray(state.weights.finite)):
             raise UserError(
                 f"member {member} (seed {self.settings.seeds[member]}) has a non-finite loss or gradient at "
@@ -118,24 +131,40 @@ class Loop:
         """A line for each member that has moved since its last, with an evaluation if one is due."""
         steps, updates, tally = jax.device_get((state.env_steps, state.weights.updates, state.tally))
         every, has_wins = self.settings.eval.every, self.program.env.spec.has_wins
-        due = (steps // every > self.evaluated // every) | ((steps >= self.settings.total_steps) & (steps > self.evaluated))
+        due = (steps // every > self.evaluated // every) | (
+            (steps >= self.settings.total_steps) & (steps > self.evaluated)
+        )
         scores = self.program.evaluate(state.weights.average, steps) if due.any() else None
         lines = []
         for member in np.flatnonzero(due | (steps > self.logged)).tolist():
-            line: Line = {"member": member, "seed": self.settings.seeds[member], "env_steps": int(steps[member])}
+            line: Line = {
+                "member": member,
+                "seed": self.settings.seeds[member],
+                "env_steps": int(steps[member]),
+            }
             line |= {"wall_s": round(self._wall_s(), 3), "train/updates": int(updates[member])}
             line |= training_metrics(tally, member, self.program.learner.head)
             if scores and due[member]:
-                line |= {f"eval/{name}": value for name, value in evaluation_metrics(scores, member, has_wins).items()}
+                line |= {
+                    f"eval/{name}": value
+                    for name, value in evaluation_metrics(scores, member, has_wins).items()
+                }
             lines.append(line)
             self.track(line)
         self.metrics.append(lines)
         self.logged, self.evaluated = steps.copy(), np.where(due, steps, self.evaluated)
-        return state._replace(tally=self.program.place(jax.tree.map(np.zeros_like, tally), state.tally)), lines
+        return state._replace(
+            tally=self.program.place(jax.tree.map(np.zeros_like, tally), state.tally)
+        ), lines
 
     def _save(self, state: TrainState) -> None:
-        counts = self.metrics.synced_length(), self.settings.total_steps
-        progress = Progress(np.array(self._wall_s()), *map(np.array, counts), self.logged, self.evaluated)
+        progress = Progress(
+            wall_s=np.array(self._wall_s()),
+            metrics_bytes=np.array(self.metrics.synced_length()),
+            total_steps=np.array(self.settings.total_steps),
+            logged=self.logged,
+            evaluated=self.evaluated,
+        )
         self.checkpoints.save(_slowest(state), to_items(state, progress))
 
     def _wall_s(self) -> float:

@@ -18,7 +18,9 @@ def score_run(run_dir: str | Path, overrides: Sequence[str]) -> list[Line]:
     folder, given = RunFolder(run_dir), parse_arguments(overrides)
     for name in given:
         if not (name.startswith("env.") or name == "eval.episodes"):
-            raise UserError(f"{name} cannot be set when evaluating: only the environment's settings (env.NAME) can.")
+            raise UserError(
+                f"{name} cannot be set when evaluating: only the environment's settings (env.NAME) can."
+            )
     settings = checked_settings(folder.read_config(), given)
     program = Program(settings)
     found = Checkpoints(folder.checkpoints).restore(policy_item(program.shapes), console.warn)

@@ -20,7 +20,9 @@ class Progress(NamedTuple):
 
     @classmethod
     def at_start(cls, members: int) -> "Progress":
-        return cls(np.array(0.0), np.array(0), np.array(0), np.zeros(members, np.int32), np.zeros(members, np.int32))
+        return cls(
+            np.array(0.0), np.array(0), np.array(0), np.zeros(members, np.int32), np.zeros(members, np.int32)
+        )
 
 
 class Policy(NamedTuple):

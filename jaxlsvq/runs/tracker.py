@@ -18,7 +18,9 @@ def tracking(settings: Settings, folder: RunFolder) -> Iterator[Callable[[Line],
         yield lambda line: None
         return
     with ExitStack() as stack:
-        runs = [stack.enter_context(_member_run(settings, folder, member)) for member in range(settings.num_seeds)]
+        runs = [
+            stack.enter_context(_member_run(settings, folder, member)) for member in range(settings.num_seeds)
+        ]
         yield lambda line: runs[int(line["member"])].log(line)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int, UInt32
 
@@ -40,5 +41,7 @@ def play(
         count, actors = loop
         return count + 1, advance(env, learner, params, actors, noise(count), None, restart=False)[0]
 
-    _, actors = lax.while_loop(lambda loop: ~loop[1].over.all(), step, (1, begin(env, learner, noise(0))))
+    _, actors = lax.while_loop(
+        lambda loop: ~loop[1].over.all(), step, (jnp.int32(1), begin(env, learner, noise(0)))
+    )
     return Scores(actors.earned, actors.won, actors.length)

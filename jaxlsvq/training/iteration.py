@@ -1,4 +1,4 @@
-"""Training as pure functions of one pytree: a rollout, a write to replay and some updates, again and again."""
+"""Training as pure functions of one pytree: a rollout, a write to replay and some updates, repeated."""
 
 from functools import partial
 from typing import NamedTuple
@@ -56,7 +56,9 @@ class Trainer:
     def init(self, seed: UInt32[Array, ""], hyper: Hyper) -> TrainState:
         """One member before its first step."""
         env, learner, settings = self.env, self.learner, self.settings
-        noise = noise_for(stream_key(seed, Stream.START), self._parts(), (self.envs_per_part, env.spec.noise_size))
+        noise = noise_for(
+            stream_key(seed, Stream.START), self._parts(), (self.envs_per_part, env.spec.noise_size)
+        )
         actors = begin(env, learner, trees.merge_leading(noise))
         view = trees.zeros(jax.eval_shape(lambda state: env.view(env.frame(state)), actors.env_state))
         weights = init_weights(learner, settings.update, learner.init(stream_key(seed, Stream.WEIGHTS), view))
@@ -66,7 +68,9 @@ class Trainer:
         ring = replay.empty(batch, len(noise), settings.replay.sequences // settings.rollout.parts)
         return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
 
-    def chunk(self, states: TrainState, hypers: Hyper, goal: Int[Array, ""], most: Int[Array, ""]) -> TrainState:
+    def chunk(
+        self, states: TrainState, hypers: Hyper, goal: Int[Array, ""], most: Int[Array, ""]
+    ) -> TrainState:
         """Iterate M members until each has `goal` steps, or for `most` rollouts.
 
         A member that has arrived, or diverged, stands still. So where a run is cut into chunks, and
@@ -93,12 +97,16 @@ class Trainer:
             batch = trees.each_member(replay.take, states.ring, chosen[:, index])
             if self.learner.head.refit_every is not None:
                 due = jnp.any(learning & refit_due(self.learner, weights))
-                weights = lax.cond(due, partial(trees.each_member, self._refit), lambda kept, _: kept, weights, batch)
+                weights = lax.cond(
+                    due, partial(trees.each_member, self._refit), lambda kept, _: kept, weights, batch
+                )
             weights, stats = trees.each_member(self._learn, weights, batch, hypers)
             return trees.select(learning, (weights, trees.add(totals, stats)), loop)
 
         count = jnp.where(learning.any(), self.settings.update.per_rollout, 0)
-        weights, totals = lax.fori_loop(0, count, one_update, (states.weights, trees.zeros(states.tally.learning)))
+        weights, totals = lax.fori_loop(
+            0, count, one_update, (states.weights, trees.zeros(states.tally.learning))
+        )
         tally = states.tally._replace(learning=trees.add(states.tally.learning, lax.psum(totals, PARTS)))
         return states._replace(weights=weights, tally=tally)
 
@@ -107,7 +115,9 @@ class Trainer:
         actors, batch, stats, noise = self._collect(state, hyper)
         stats, steps = lax.psum((stats, batch.valid.sum()), PARTS)
         ring = replay.add(state.ring, state.rollouts * self.envs_per_part, batch, running)
-        actors, acting = trees.select(running, (actors, trees.add(state.tally.acting, stats)), (state.actors, state.tally.acting))
+        actors, acting = trees.select(
+            running, (actors, trees.add(state.tally.acting, stats)), (state.actors, state.tally.acting)
+        )
         state = state._replace(
             env_steps=state.env_steps + running * steps,
             rollouts=state.rollouts + running,
@@ -117,7 +127,9 @@ class Trainer:
         )
         return state, replay.choose(ring, state.rollouts * self.envs_per_part, noise)
 
-    def _collect(self, state: TrainState, hyper: Hyper) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
+    def _collect(
+        self, state: TrainState, hyper: Hyper
+    ) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
         """A rollout, and the random words for sampling. One draw serves the whole iteration."""
         parts, width = self._parts(), self.env.spec.noise_size + self.learner.noise_size
         acting = self.envs_per_part * (self.length + 1) * width
@@ -127,7 +139,9 @@ class Trainer:
         for_acting = noise[:, :acting].reshape(-1, self.length + 1, width).swapaxes(0, 1)
         for_sampling = noise[:, acting:].reshape(len(parts), -1, self.batch_per_part).swapaxes(0, 1)
         epsilon, whole = epsilon_at(hyper, state.env_steps), self.settings.rollout.window is None
-        return *collect(self.env, self.learner, state.weights.online, state.actors, epsilon, for_acting, whole), for_sampling
+        return *collect(
+            self.env, self.learner, state.weights.online, state.actors, epsilon, for_acting, whole
+        ), for_sampling
 
     def _learn(self, weights: Weights, batch: Batch[Tree], hyper: Hyper) -> tuple[Weights, dict[str, Ratio]]:
         return update(self.learner, self.settings.update, weights, with_views(self.env, batch), hyper)

@@ -30,7 +30,9 @@ def empty(example: Batch[Tree], parts: int, slots: int) -> Batch[Tree]:
     return jax.tree.map(lambda leaf: jnp.zeros((parts, slots, *leaf.shape[1:]), leaf.dtype), sequences)
 
 
-def add(ring: Batch[Tree], written: Int[Array, ""], batch: Batch[Tree], enabled: Bool[Array, ""]) -> Batch[Tree]:
+def add(
+    ring: Batch[Tree], written: Int[Array, ""], batch: Batch[Tree], enabled: Bool[Array, ""]
+) -> Batch[Tree]:
     """Share the batch among the parts, each of which has taken `written` sequences so far."""
     parts, slots = _dimensions(ring)
     sequences = split_leading(_swap_time(batch), parts)
@@ -40,7 +42,9 @@ def add(ring: Batch[Tree], written: Int[Array, ""], batch: Batch[Tree], enabled:
     return jax.tree.map(lambda stored, new: stored.at[:, index].set(new, mode="drop"), ring, sequences)
 
 
-def choose(ring: Batch[Tree], written: Int[Array, ""], noise: UInt32[Array, "*batch P B"]) -> Int[Array, "*batch P B"]:
+def choose(
+    ring: Batch[Tree], written: Int[Array, ""], noise: UInt32[Array, "*batch P B"]
+) -> Int[Array, "*batch P B"]:
     """For each part, B different slots that hold a sequence."""
     return distinct_below(jnp.minimum(written, _dimensions(ring)[1]), noise)
 

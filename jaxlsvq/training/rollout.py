@@ -37,7 +37,9 @@ def begin(env: Env, learner: Learner, noise: UInt32[Array, "B R"]) -> Actors:
     no = jnp.zeros(count, bool)
     last_action = jnp.full((count, env.spec.agents), NO_ACTION, jnp.int32)
     length, earned = jnp.zeros(count, jnp.int32), jnp.zeros(count)
-    return Actors(env.reset(noise), learner.initial_carry(count), last_action, length, earned, won=no, over=no)
+    return Actors(
+        env.reset(noise), learner.initial_carry(count), last_action, length, earned, won=no, over=no
+    )
 
 
 def advance(
@@ -49,9 +51,11 @@ def advance(
     exploration: Exploration | None,
     restart: bool,
 ) -> tuple[Actors, Transition]:
-    """Step the running episodes. The others `restart`, which takes the place of their step, or stay as they are."""
+    """Step the running episodes. The others `restart` in place of a step, or else stay as they are."""
     view = env.view(env.frame(actors.env_state))
-    carry, action = learner.act(params, actors.carry, view, actors.last_action, actors.length == 0, exploration)
+    carry, action = learner.act(
+        params, actors.carry, view, actors.last_action, actors.length == 0, exploration
+    )
     env_state, step = env.step(actors.env_state, action, noise)
     length, valid = actors.length + 1, ~actors.over
     truncated = length >= env.spec.max_steps
@@ -96,7 +100,7 @@ def collect(
     if env.spec.has_wins:
         totals["train/win_rate"] = won
     stats = {name: Ratio(total, episodes) for name, total in totals.items()}
-    return final, Batch(*rows, *transitions, carry=actors.carry), stats
+    return final, Batch._make((*rows, *transitions, actors.carry)), stats
 
 
 def with_views(env: Env, batch: Batch[Tree]) -> Batch:

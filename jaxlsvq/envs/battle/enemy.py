@@ -20,7 +20,9 @@ def enemy_actions(battle_map: BattleMap, battle: Battle, draw: Float[Array, "E B
 
     shootable = attackable(battle_map, units, enemies, allies)
     last = units.action[enemies].astype(jnp.int32) - FIRST_TARGET
-    distance = jnp.where(last[:, None] == jnp.arange(count)[:, None], -1, squared_distances(units, enemies, allies))
+    distance = jnp.where(
+        last[:, None] == jnp.arange(count)[:, None], -1, squared_distances(units, enemies, allies)
+    )
     attack = FIRST_TARGET + jnp.argmin(jnp.where(shootable, distance, jnp.inf), axis=1)
 
     visible = within(battle_map, units, "sight", enemies, allies)

@@ -24,7 +24,9 @@ def transposed(tree: Tree) -> Tree:
 class BattleEnv:
     """The allies of one map against the scripted enemy."""
 
-    def __init__(self, battle_map: BattleMap, max_steps: int | None = None, bootstrap_at_limit: bool = False) -> None:
+    def __init__(
+        self, battle_map: BattleMap, max_steps: int | None = None, bootstrap_at_limit: bool = False
+    ) -> None:
         self.map = battle_map
         self.spec = EnvSpec(
             agents=len(battle_map.allies),
@@ -41,7 +43,9 @@ class BattleEnv:
     def reset(self, noise: UInt32[Array, "B R"]) -> Battle:
         return transposed(starts.start(self.map, uniform(noise).T))
 
-    def step(self, state: Battle, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]) -> tuple[Battle, TimeStep]:
+    def step(
+        self, state: Battle, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]
+    ) -> tuple[Battle, TimeStep]:
         battle, draws, count = transposed(state), uniform(noise).T, self.map.units
         replies = enemy_actions(self.map, battle, draws[count : count + len(self.map.enemies)])
         units = physics.advance(self.map, battle.units, jnp.concatenate([action.T, replies]), draws[:count])

@@ -42,7 +42,9 @@ def _team(roster: tuple[Unit, ...], **counts: int) -> tuple[int, ...]:
     return tuple(kind for kind, unit in enumerate(roster) for _ in range(counts.get(unit.name, 0)))
 
 
-def _stock(allies: dict[str, int], enemies: dict[str, int] | None = None, shuffled: bool = False) -> BattleMap:
+def _stock(
+    allies: dict[str, int], enemies: dict[str, int] | None = None, shuffled: bool = False
+) -> BattleMap:
     teams = _team(SMAX_UNITS, **allies), _team(SMAX_UNITS, **(enemies or allies))
     return BattleMap(SMAX_UNITS, *teams, STOCK_LIMIT, shuffled)
 
@@ -66,5 +68,7 @@ _MMM = _team(TERRAN_UNITS, marauder=2, marine=7, medivac=1)
 MAPS = {
     **STOCK_MAPS,
     "MMM": BattleMap(TERRAN_UNITS, _MMM, _MMM, max_steps=108),
-    "MMM2": BattleMap(TERRAN_UNITS, _MMM, _team(TERRAN_UNITS, marauder=3, marine=8, medivac=1), max_steps=129),
+    "MMM2": BattleMap(
+        TERRAN_UNITS, _MMM, _team(TERRAN_UNITS, marauder=3, marine=8, medivac=1), max_steps=129
+    ),
 }

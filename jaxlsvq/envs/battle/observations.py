@@ -66,10 +66,12 @@ def _others(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
 
 def global_state(battle_map: BattleMap, units: Units) -> Float[Array, "B S"]:
     """SMAX's world state with every value scaled to about [0, 1]. A healer's cooldown slot has its energy."""
-    gauge = jnp.where(figure(battle_map, units, "heals"), units.gauge / MAX_ENERGY, _cooldown(battle_map, units))
+    gauge = jnp.where(
+        figure(battle_map, units, "heals"), units.gauge / MAX_ENERGY, _cooldown(battle_map, units)
+    )
     features = _own_features(battle_map, units, gauge).reshape(-1, gauge.shape[-1])
     kind = units.kind / np.float32(len(battle_map.roster) - 1)
-    team = jnp.broadcast_to(np.float32(np.arange(battle_map.units) >= len(battle_map.allies))[:, None], kind.shape)
+    team = jnp.broadcast_to(np.arange(battle_map.units)[:, None] >= len(battle_map.allies), kind.shape)
     return jnp.concatenate([features, team, kind]).T
 
 

@@ -33,7 +33,9 @@ def heading(action: Int[Array, "*shape"]) -> tuple[Float[Array, "*shape"], Float
     return east - west, north - south
 
 
-def advance(battle_map: BattleMap, units: Units, action: Int[Array, "U B"], draw: Float[Array, "U B"]) -> Units:
+def advance(
+    battle_map: BattleMap, units: Units, action: Int[Array, "U B"], draw: Float[Array, "U B"]
+) -> Units:
     """The units one step later. `draw` is uniform and sets the jitter of each weapon's next cooldown.
 
     One draw a unit is enough, because no weapon fires twice in a step.
@@ -69,7 +71,9 @@ def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> 
     is_ally, heals = np.arange(count)[:, None] < allies, figure(battle_map, units, "heals")
     slot = action - FIRST_TARGET
     # As in SMAX, the enemy numbers its targets from the far end of their team.
-    target = jnp.where(is_ally, jnp.where(heals, 0, allies) + slot, jnp.where(heals, count, allies) - 1 - slot)
+    target = jnp.where(
+        is_ally, jnp.where(heals, 0, allies) + slot, jnp.where(heals, count, allies) - 1 - slot
+    )
     aims = (slot >= 0) & (slot < jnp.where(is_ally == heals, allies, count - allies))
     target = jnp.where(aims, target, 0)
     damage = lookup(damage_table(battle_map), kinds(battle_map, units), _of(units.kind, target))

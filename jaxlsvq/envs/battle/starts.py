@@ -30,7 +30,9 @@ def start(battle_map: BattleMap, draws: Float[Array, "R B"]) -> Battle:
         kind = jnp.concatenate([team, team])
         x, y = jnp.where(rest[allies] < 0.5, _surrounded(place, rest[allies + 1 :]), _reflected(place))
     else:
-        kind = jnp.broadcast_to(np.int8(battle_map.allies + battle_map.enemies)[:, None], place[0].shape)
+        kind = jnp.broadcast_to(
+            np.array(battle_map.allies + battle_map.enemies, np.int8)[:, None], place[0].shape
+        )
         x, y = SPREAD * (2 * place - 1) + CENTRE
         x += np.where(np.arange(count) < allies, -CENTRE / 2, CENTRE / 2).astype(np.float32)[:, None]
     zeros = jnp.zeros_like(x)
@@ -46,7 +48,9 @@ def start(battle_map: BattleMap, draws: Float[Array, "R B"]) -> Battle:
 def _reflected(place: Array) -> Array:
     """Allies anywhere in the west half, and their mirror images as enemies."""
     x, y = place[:, : place.shape[1] // 2]
-    return jnp.stack([jnp.concatenate([CENTRE * x, MAP_SIZE - CENTRE * x]), MAP_SIZE * jnp.concatenate([y, y])])
+    return jnp.stack(
+        [jnp.concatenate([CENTRE * x, MAP_SIZE - CENTRE * x]), MAP_SIZE * jnp.concatenate([y, y])]
+    )
 
 
 def _surrounded(place: Array, draws: Array) -> Array:

@@ -54,7 +54,9 @@ def lookup(table: np.ndarray, *index: Array | np.ndarray) -> Array:
 def figure(battle_map: BattleMap, units: Units, name: str) -> Array:
     """One field of `Unit` for every unit, shaped [U, B] or [U, 1]."""
     values = [getattr(unit, name) for unit in battle_map.roster]
-    return lookup(np.array(values, bool if isinstance(values[0], bool) else np.float32), kinds(battle_map, units))
+    return lookup(
+        np.array(values, bool if isinstance(values[0], bool) else np.float32), kinds(battle_map, units)
+    )
 
 
 def damage_table(battle_map: BattleMap) -> np.ndarray:
@@ -77,7 +79,9 @@ def within(
     return near & units.alive[rows, None] & units.alive[None, columns]
 
 
-def attackable(battle_map: BattleMap, units: Units, rows: slice, columns: slice) -> Bool[Array, "rows columns B"]:
+def attackable(
+    battle_map: BattleMap, units: Units, rows: slice, columns: slice
+) -> Bool[Array, "rows columns B"]:
     """Whether the column's unit is in the row's reach and can be hurt by it."""
     in_reach, hurts = within(battle_map, units, "reach", rows, columns), damage_table(battle_map) > 0
     if hurts.all():
