@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
-import threading
+from concurrent.futures import ThreadPoolExecutor
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ from jaxlsvq.runs.devices import usable_cores
 from jaxlsvq.runs.metrics import Line, read_lines
 
 RESULTS = Path(__file__).parent / "results"
-PEER_TIMEOUT_S = 900
+PEER_SILENCE_S = 150
 
 # Compilation counts, so neither side may find a cache.
 COLD = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
@@ -67,23 +67,22 @@ def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
 
 
 def peer_lines(
-    checkout: Path, job: str, settings: Mapping[str, Any], xla_flags: str = ""
+    checkout: Path, job: str, settings: Mapping[str, Any], variables: Mapping[str, str] | None = None
 ) -> Generator[dict[str, float], None, None]:
     """What a `benchmarks.peer` job logs, with `wall_s` since its process began. Closing this stops it."""
     arguments = [sys.executable, "-m", "benchmarks.peer", str(checkout), job, json.dumps(settings)]
-    environment = COLD | ({"XLA_FLAGS": xla_flags} if xla_flags else {})
+    environment = {**COLD, **(variables or {})}
     began = time.monotonic()
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        # Its two-seed run has been seen to hang.
-        watchdog = threading.Timer(PEER_TIMEOUT_S, process.kill)
-        watchdog.start()
+        reader = ThreadPoolExecutor(1)
         try:
-            for line in process.stdout or ():
+            while process.stdout and (line := reader.submit(process.stdout.readline).result(PEER_SILENCE_S)):
                 yield json.loads(line) | {"wall_s": time.monotonic() - began}
-            if process.wait() > 0:
+            if process.wait():
                 raise subprocess.CalledProcessError(process.returncode, arguments)
+        except TimeoutError:
+            print(f"JaxMARL's {job} has hung, and is stopped.", file=sys.stderr)
         finally:
-            watchdog.cancel()
             process.kill()
 
 

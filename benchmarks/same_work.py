@@ -7,7 +7,6 @@ from statistics import median
 
 from benchmarks.common import metrics, parser, peer_lines, record, trained
 
-ROLLOUT_STEPS = 16 * 128
 TIMED_ROLLOUTS = 12
 PEER = {
     "HIDDEN_SIZE": 64,
@@ -16,19 +15,18 @@ PEER = {
     "BUFFER_SIZE": 512,
     "TEST_DURING_TRAINING": False,
 }
-WIDE_VECTORS = "--xla_cpu_prefer_vector_width=512"
+WIDE_VECTORS = {"XLA_FLAGS": "--xla_cpu_prefer_vector_width=512"}
 PEER_VARIANTS = {
-    "one seed": (1, ""),
+    "one seed": (1, {}),
     "one seed, 512-bit vectors": (1, WIDE_VECTORS),
-    "two seeds, 512-bit vectors": (2, WIDE_VECTORS),
+    # With only as many threads as two cores, its two-seed run hangs.
+    "two seeds, 512-bit vectors": (2, WIDE_VECTORS | {"PJRT_NPROC": "4"}),
 }
 
 
 def ours(map_name: str) -> float:
     """Real steps of both members over the wall time, from the first line with updates to the last but one."""
-    steps = (TIMED_ROLLOUTS + 5) * ROLLOUT_STEPS
-    settings = f"+experiment=same_work env.map={map_name} total_steps={steps} log.every={2 * ROLLOUT_STEPS}"
-    with trained(*settings.split(), "eval.every=1e9") as folder:
+    with trained("+experiment=same_work", f"env.map={map_name}", "total_steps=8e4") as folder:
         timed = [line for line in metrics(folder) if line["train/updates"] and "eval/return" not in line]
     members = ([line for line in timed if line["member"] == member] for member in (0, 1))
     return sum(
@@ -37,10 +35,10 @@ def ours(map_name: str) -> float:
     )
 
 
-def theirs(checkout: Path, map_name: str, seeds: int, xla_flags: str) -> float:
+def theirs(checkout: Path, map_name: str, seeds: int, variables: dict[str, str]) -> float:
     """Steps of all its seeds over the wall time, once it has begun to learn; 0 if it hangs."""
     with closing(
-        peer_lines(checkout, "qmix", PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}, xla_flags)
+        peer_lines(checkout, "qmix", PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}, variables)
     ) as lines:
         timed = list(
             islice(dropwhile(lambda line: not line["grad_steps"], lines), seeds * TIMED_ROLLOUTS + 1)
@@ -55,9 +53,9 @@ def main() -> None:
     arguments.add_argument("--map", default="2s3z")
     options = arguments.parse_args()
     our_rates, their_rates = [], {}
-    for name, (seeds, xla_flags) in PEER_VARIANTS.items():
+    for name, (seeds, variables) in PEER_VARIANTS.items():
         our_rates.append(ours(options.map))
-        their_rates[name] = theirs(options.jaxmarl, options.map, seeds, xla_flags)
+        their_rates[name] = theirs(options.jaxmarl, options.map, seeds, variables)
     ratio = median(our_rates) / max(their_rates.values())
     record(
         f"same_work_{options.map}",

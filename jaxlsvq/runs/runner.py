@@ -22,7 +22,7 @@ from jaxlsvq.runs.tracker import tracking
 from jaxlsvq.settings import Settings
 from jaxlsvq.training.iteration import TrainState
 
-CHUNK_S = 1.0
+CHUNK_S = 2.0
 """How long the host lets the devices run before it looks at signals and the clock."""
 
 
