@@ -11,5 +11,5 @@ algo:
   reward_scale: 1
 rollout: {envs: 64, window: 16, parts: 2}
 replay: {sequences: 4096, batch: 16, warmup: 256}
-update: {per_rollout: 8, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.01}
+update: {per_rollout: 8, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.003}
 epsilon: {start: 1, end: 0.05, steps: 100_000}
