@@ -42,7 +42,7 @@ class LinearHeadSettings(Section):
 
 class LsvqSettings(Section):
     name: Literal["lsvq"]
-    codes: Size
+    codes: Annotated[Whole, Field(ge=1, le=1024)]
     code_width: Size
     width: Size
     beta: Annotated[Real, Field(ge=0)]

@@ -44,7 +44,9 @@ def updated(rig, weights, batch):
     return jax.tree.map(lambda leaf: leaf[0], jax.device_get(jax.jit(step)(jnp.zeros(1))))
 
 
-@pytest.mark.parametrize("settings", [*(f"algo={algo}" for algo in ALGOS), "preset=paper", "algo=vdn algo.layer_norm=true"])
+@pytest.mark.parametrize(
+    "settings", [*(f"algo={algo}" for algo in ALGOS), "preset=paper", "algo=vdn algo.layer_norm=true"]
+)
 def test_losses_and_gradients_match_the_reference(settings):
     rig, batch = Rig(settings, BATTLE), battle_batch()
     target = rig.weights(1)

@@ -9,11 +9,15 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+import yaml
 from helpers import SMALL, command, read_metrics, run, settings_of, toy
 
 from jaxlsvq.runs.folder import RunFolder
+from jaxlsvq.runs.metrics import MetricsFile, read_lines
+from jaxlsvq.settings import flatten
 
 JOB = [
     *SMALL.split(),
@@ -218,6 +222,42 @@ def test_a_resume_refuses_other_settings_by_name(halfway, change, message):
     before = contents(halfway)
     assert message in run("train", *JOB, change, f"run_dir={halfway}", status=1).stderr
     assert contents(halfway) == before
+
+
+def test_a_run_whose_checkpoints_were_deleted_keeps_its_metrics(halfway):
+    shutil.rmtree(halfway / "checkpoints")
+    before = contents(halfway)
+    assert "lost its checkpoints" in run("train", *JOB, TOTAL, f"run_dir={halfway}", status=1).stderr
+    assert contents(halfway) == before
+
+
+@pytest.mark.parametrize(
+    ("saved_text", "kept", "warnings"),
+    [(b"\xef\xbb\xbf1\r\n2\r\n3\r\n", [1, 2], 0), (b"1\n2\n3", [1, 2], 0), (b"1\n2", [1], 1)],
+)
+def test_metrics_are_cut_back_to_whole_lines(tmp_path, saved_text, kept, warnings):
+    path, heard = tmp_path / "metrics.jsonl", []
+    path.write_bytes(saved_text)
+    metrics = MetricsFile(path, 2, heard.append)
+    metrics.append([9])
+    assert (list(read_lines(path)), metrics.synced_count(), len(heard)) == (
+        [*kept, 9],
+        len(kept) + 1,
+        warnings,
+    )
+
+
+def test_a_folder_of_format_1_opens_and_resumes(run_dir):
+    shutil.copytree(Path(__file__).parent / "format_1", run_dir)
+    before = read_metrics(run_dir)
+    assert json.loads(run("evaluate", run_dir, "--json").stdout)["return"] == pytest.approx(
+        before[-1]["eval/return"], abs=1e-3
+    )
+    config = flatten(yaml.safe_load((run_dir / "config.yaml").read_text()))
+    settings = [f"{name}={json.dumps(value)}" for name, value in config.items() if not name.endswith("name")]
+    run("train", *settings, "algo=lsvq_qmix", "preset=fast", "total_steps=200", f"run_dir={run_dir}")
+    assert read_metrics(run_dir)[:-1] == before
+    assert read_metrics(run_dir)[-1]["train/updates"] > before[-1]["train/updates"] > 0
 
 
 def test_someone_elses_folder_is_left_alone(run_dir):

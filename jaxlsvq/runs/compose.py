@@ -54,9 +54,8 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
     """Nested settings with the given ones on top, once every name and value has passed."""
     known = list(flatten(tree))
     for name, value in given.items():
-        if not any(key == name or key.startswith(f"{name}.") for key in known) and not name.startswith(
-            "env.kwargs"
-        ):
+        is_known = any(key == name or key.startswith(f"{name}.") for key in known)
+        if not (is_known or name.startswith("env.kwargs")):
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
         if name in LABELS:
             raise UserError(f"{name} is only a label. Choose with {name.partition('.')[0]}=NAME.")
@@ -100,11 +99,9 @@ def _hint(name: str, known: list[str]) -> str:
     by_last_word = {key.rpartition(".")[2]: key for key in reversed(known)}
     word = difflib.get_close_matches(name.rpartition(".")[2].lower(), by_last_word, n=1, cutoff=0.8)
     whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS], n=1, cutoff=0.85)
-    return (
-        nearest_hint(name, [*known, *GROUPS])
-        if whole or not word
-        else f" Did you mean {by_last_word[word[0]]}?"
-    )
+    if word and not whole:
+        return f" Did you mean {by_last_word[word[0]]}?"
+    return nearest_hint(name, [*known, *GROUPS])
 
 
 def _explain(fault: Any, tree: Any, known: list[str]) -> str:

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,25 +18,27 @@ Line = dict[str, float]
 
 
 class MetricsFile:
-    """A checkpoint records the file's length, and a resume cuts it back to that. So each line stands once."""
+    """A checkpoint records the count of lines, and a resume cuts the file back to it. So each stands once."""
 
-    def __init__(self, path: Path, keep_bytes: int) -> None:
+    def __init__(self, path: Path, keep: int, warn: Callable[[str], None]) -> None:
         self.path = path
         path.touch()
-        if path.stat().st_size < keep_bytes:
-            raise UserError(
-                f"{path} is shorter than when the checkpoint was saved. Restore the file to resume the run."
-            )
-        os.truncate(path, keep_bytes)
+        with path.open("r+b") as file:
+            lengths = [len(line) for line in islice(file, keep) if line.endswith(b"\n")]
+            file.truncate(sum(lengths))
+        self.count = len(lengths)
+        if self.count < keep:
+            warn(f"{path} has lost {keep - self.count} of its lines, which the run will not write again.")
 
     def append(self, lines: list[Line]) -> None:
         with self.path.open("a", encoding="utf-8") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
+        self.count += len(lines)
 
-    def synced_length(self) -> int:
+    def synced_count(self) -> int:
         with self.path.open("ab") as file:
             os.fsync(file.fileno())
-            return file.tell()
+        return self.count
 
 
 def read_lines(path: Path) -> Iterator[Line]:

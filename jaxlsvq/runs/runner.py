@@ -38,7 +38,7 @@ def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int
         state, progress = _restore(program, folder)
         folder.write_config(settings)
         console.say(f"Run folder: {folder.path}\nResume with: {resume_command(folder)}")
-        metrics = MetricsFile(folder.metrics, int(progress.metrics_bytes))
+        metrics = MetricsFile(folder.metrics, int(progress.metrics_lines), console.warn)
         with tracking(settings, folder) as track:
             stopped_by = Loop(program, folder, metrics, track, progress).run(state)
         if stopped_by:
@@ -52,6 +52,12 @@ def _restore(program: Program, folder: RunFolder) -> tuple[TrainState | None, Pr
     checkpoints, fresh = Checkpoints(folder.checkpoints), Progress.at_start(program.settings.num_seeds)
     found = checkpoints.restore(to_items(program.shapes, fresh), console.warn)
     if found is None:
+        # A run killed before its first save starts again, and rewrites its metrics. A pruned one must not.
+        if folder.metrics.exists() and not folder.checkpoints.exists():
+            raise UserError(
+                f"{folder.path} has lost its checkpoints, so it cannot resume. Choose another run_dir."
+            )
+        folder.checkpoints.mkdir(exist_ok=True)
         return None, fresh
     step, items = found
     state, progress = from_items(items)
@@ -102,23 +108,20 @@ class Loop:
                     bar.note_scores(lines)
                 bar.show(steps)
                 stopped_by = signals[0] if signals and steps < total else 0
-                if (
-                    steps >= total
-                    or stopped_by
-                    or time.monotonic() - saved_at >= self.settings.checkpoint.every_s
-                ):
+                leaving = steps >= total or stopped_by
+                if leaving or time.monotonic() - saved_at >= self.settings.checkpoint.every_s:
                     self._save(state)
                     saved_at = time.monotonic()
-                if steps >= total or stopped_by:
+                if leaving:
                     return stopped_by
 
     def _advance(self, state: TrainState, point: int) -> TrainState:
         began, before = time.monotonic(), np.array(state.rollouts)
         state = self.program.chunk(state, point, self.rollouts_per_chunk)
         done = int(np.max(np.asarray(state.rollouts) - before))
-        self.rollouts_per_chunk = max(
-            1, min(4 * self.rollouts_per_chunk, 100_000, int(done * CHUNK_S / (time.monotonic() - began)))
-        )
+        affordable = int(done * CHUNK_S / (time.monotonic() - began))
+        # It grows slowly, because the first rollouts have no updates and so look cheap.
+        self.rollouts_per_chunk = max(1, min(affordable, 4 * self.rollouts_per_chunk))
         for member in np.flatnonzero(~np.asarray(state.weights.finite)):
             raise UserError(
                 f"member {member} (seed {self.settings.seeds[member]}) has a non-finite loss or gradient at "
@@ -131,9 +134,8 @@ class Loop:
         """A line for each member that has moved since its last, with an evaluation if one is due."""
         steps, updates, tally = jax.device_get((state.env_steps, state.weights.updates, state.tally))
         every, has_wins = self.settings.eval.every, self.program.env.spec.has_wins
-        due = (steps // every > self.evaluated // every) | (
-            (steps >= self.settings.total_steps) & (steps > self.evaluated)
-        )
+        finishing = (steps >= self.settings.total_steps) & (steps > self.evaluated)
+        due = finishing | (steps // every > self.evaluated // every)
         scores = self.program.evaluate(state.weights.average, steps) if due.any() else None
         lines = []
         for member in np.flatnonzero(due | (steps > self.logged)).tolist():
@@ -141,26 +143,24 @@ class Loop:
                 "member": member,
                 "seed": self.settings.seeds[member],
                 "env_steps": int(steps[member]),
+                "wall_s": round(self._wall_s(), 3),
+                "train/updates": int(updates[member]),
             }
-            line |= {"wall_s": round(self._wall_s(), 3), "train/updates": int(updates[member])}
             line |= training_metrics(tally, member, self.program.learner.head)
             if scores and due[member]:
-                line |= {
-                    f"eval/{name}": value
-                    for name, value in evaluation_metrics(scores, member, has_wins).items()
-                }
+                greedy = evaluation_metrics(scores, member, has_wins)
+                line |= {f"eval/{name}": value for name, value in greedy.items()}
             lines.append(line)
             self.track(line)
         self.metrics.append(lines)
         self.logged, self.evaluated = steps.copy(), np.where(due, steps, self.evaluated)
-        return state._replace(
-            tally=self.program.place(jax.tree.map(np.zeros_like, tally), state.tally)
-        ), lines
+        cleared = self.program.place(jax.tree.map(np.zeros_like, tally), state.tally)
+        return state._replace(tally=cleared), lines
 
     def _save(self, state: TrainState) -> None:
         progress = Progress(
             wall_s=np.array(self._wall_s()),
-            metrics_bytes=np.array(self.metrics.synced_length()),
+            metrics_lines=np.array(self.metrics.synced_count()),
             total_steps=np.array(self.settings.total_steps),
             logged=self.logged,
             evaluated=self.evaluated,

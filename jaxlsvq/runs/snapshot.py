@@ -13,7 +13,7 @@ class Progress(NamedTuple):
     """The host's own state. `logged` and `evaluated` are each member's steps when that last happened."""
 
     wall_s: Float[np.ndarray, ""]
-    metrics_bytes: Int[np.ndarray, ""]
+    metrics_lines: Int[np.ndarray, ""]
     total_steps: Int[np.ndarray, ""]
     logged: Int[np.ndarray, "M"]
     evaluated: Int[np.ndarray, "M"]

@@ -139,9 +139,9 @@ class Trainer:
         for_acting = noise[:, :acting].reshape(-1, self.length + 1, width).swapaxes(0, 1)
         for_sampling = noise[:, acting:].reshape(len(parts), -1, self.batch_per_part).swapaxes(0, 1)
         epsilon, whole = epsilon_at(hyper, state.env_steps), self.settings.rollout.window is None
-        return *collect(
-            self.env, self.learner, state.weights.online, state.actors, epsilon, for_acting, whole
-        ), for_sampling
+        params = state.weights.online
+        collected = collect(self.env, self.learner, params, state.actors, epsilon, for_acting, whole)
+        return *collected, for_sampling
 
     def _learn(self, weights: Weights, batch: Batch[Tree], hyper: Hyper) -> tuple[Weights, dict[str, Ratio]]:
         return update(self.learner, self.settings.update, weights, with_views(self.env, batch), hyper)

@@ -70,11 +70,8 @@ def refit_due(learner: Learner, weights: Weights) -> Bool[Array, "*members"]:
 def refit(learner: Learner, weights: Weights, whole_batch: Batch[View]) -> Weights:
     """Let the head set weights from data, if that is due. The target starts from the result too."""
     untrained = weights.updates == 0
-    online = select(
-        refit_due(learner, weights),
-        learner.head.refit(weights.online, whole_batch, untrained),
-        weights.online,
-    )
+    refitted = learner.head.refit(weights.online, whole_batch, untrained)
+    online = select(refit_due(learner, weights), refitted, weights.online)
     return weights._replace(online=online, target=select(untrained, online, weights.target))
 
 
@@ -86,27 +83,21 @@ def _descend(
     def summed_loss(params: Params) -> tuple[Array, dict[str, Ratio]]:
         loss = stage.loss(params, weights.target, batch, hyper)
         sums = {name: jnp.sum(jnp.where(batch.valid, term, 0)) for name, term in loss.terms.items()}
-        return sum(sums.values(), jnp.zeros(())), {
-            **{f"loss/{name}": Ratio(total, steps) for name, total in sums.items()},
-            **loss.stats,
-        }
+        means = {f"loss/{name}": Ratio(total, steps) for name, total in sums.items()}
+        return sum(sums.values(), jnp.zeros(())), {**means, **loss.stats}
 
     (loss, stats), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)
     # One vector a group makes the optimiser a few large operations instead of hundreds of small ones.
     flat = {group: ravel_pytree(_subset(gradients, networks))[0] for group, networks in stage.groups.items()}
     flat, loss, all_steps = lax.psum((flat, loss, steps), PARTS)
 
-    online, states, finite = (
-        dict(weights.online),
-        dict(weights.optimiser),
-        weights.finite & jnp.isfinite(loss),
-    )
+    online, states = dict(weights.online), dict(weights.optimiser)
+    finite = weights.finite & jnp.isfinite(loss)
     for group, networks in stage.groups.items():
         gradient = flat[group] / jnp.maximum(all_steps, 1)
         norm = jnp.linalg.norm(gradient)
-        direction, states[group] = optimiser.update(
-            gradient * jnp.minimum(1, hyper.clip / (norm + 1e-6)), states[group]
-        )
+        clipped = gradient * jnp.minimum(1, hyper.clip / (norm + 1e-6))
+        direction, states[group] = optimiser.update(clipped, states[group])
         vector, unravel = ravel_pytree(_subset(online, networks))
         vector -= hyper.lr * direction
         online |= unravel(vector)
