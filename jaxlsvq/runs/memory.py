@@ -9,7 +9,7 @@ from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs.devices import on_cpu
 from jaxlsvq.runs.program import Program
 
-PROCESS_BYTES = 1.0e9
+PROCESS_BYTES = 1.5e9
 """The libraries, the compiler and the compiled code."""
 
 SAVING_COPIES = 3

@@ -1,5 +1,7 @@
 """The compiled programs of a run, for all members on a mesh of devices."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
@@ -112,6 +114,9 @@ class Program:
                     for name in missing
                 }
             self._compiled |= {name: job.result() for name, job in jobs.items()}
+            if platform.libc_ver()[0] == "glibc":
+                # It would otherwise hold on to most of a gigabyte that the compiler has freed.
+                ctypes.CDLL(None).malloc_trim(0)
 
     def lower(self, name: str) -> Lowered:
         if name == "init":
