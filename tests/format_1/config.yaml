@@ -1,0 +1,64 @@
+preset: fast
+seed: 0
+num_seeds: 1
+total_steps: 100
+lr: 0.001
+run_dir: null
+algo:
+  name: lsvq_qmix
+  learner: td
+  head:
+    name: lsvq
+    codes: 8
+    code_width: 2
+    width: 4
+    beta: 0.4
+    copy_to_target: true
+    unit_codes: false
+    restart_below: 0.0
+  mixer:
+    name: qmix
+    embed: 2
+    width: 4
+  width: 4
+  layer_norm: false
+  last_action: true
+  gamma: 0.99
+  td_lambda: 0.6
+  reward_scale: 30.0
+env:
+  max_steps: null
+  bootstrap_at_limit: false
+  name: smax
+  map: 3m
+  engine: native
+rollout:
+  envs: 8
+  window: 6
+  parts: 2
+replay:
+  sequences: 8
+  batch: 8
+  warmup: 8
+update:
+  per_rollout: 8
+  optimiser: adam
+  clip: 10.0
+  target_every: 50
+  average_rate: 0.003
+epsilon:
+  start: 1.0
+  end: 0.05
+  steps: 100000
+eval:
+  every: 100000
+  episodes: 6
+log:
+  every: 25000
+checkpoint:
+  every_s: 300.0
+wandb:
+  mode: disabled
+  project: jaxlsvq
+  entity: null
+  group: null
