@@ -5,6 +5,9 @@ defaults:
   - env: smax
   - preset: fast
   - optional tuned: ${preset}_${env}
+  - optional tuned/learner: ${preset}_${algo/learner}
+  - optional tuned/learner_env: ${preset}_${algo/learner}_${env}
+  - optional tuned/mixer_env: ${preset}_${algo/mixer}_${env}
   - experiment: null
 
 seed: 0

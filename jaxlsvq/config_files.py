@@ -7,7 +7,9 @@ _PACKAGE = Path(__file__).resolve().parent
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 GROUPS = ("algo", "env", "preset", "experiment")
+PARTS = ("algo.head", "algo.mixer")
+"""Groups within an algorithm, which `algo.mixer=NAME` and the like replace."""
 
 
 def choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+    return sorted(path.stem for path in (CONFIGS / group.replace(".", "/")).glob("*.yaml"))

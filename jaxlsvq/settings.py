@@ -8,6 +8,8 @@ from jaxlsvq.errors import match_name
 
 MAX_STEPS = 2_000_000_000  # Step counters are 32-bit.
 MAX_SEED = 2**32 - 1
+MAX_TABLE_SIDE = 100
+MAX_PAYOFF = 1e9
 
 
 def _number(value: Any) -> Any:
@@ -25,6 +27,7 @@ Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 Count = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
 Size = Annotated[Whole, Field(ge=1, le=65_536)]
 Positive = Annotated[Real, Field(gt=0)]
+Weight = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 
 
@@ -45,10 +48,15 @@ class LsvqSettings(Section):
     codes: Annotated[Whole, Field(ge=1, le=1024)]
     code_width: Size
     width: Size
-    beta: Annotated[Real, Field(ge=0)]
+    beta: Weight
     copy_to_target: bool
     unit_codes: bool
     restart_below: Fraction
+
+
+class LatentHeadSettings(Section):
+    name: Literal["latent"]
+    latents: Annotated[Whole, Field(ge=1, le=1024)]
 
 
 class PlainMixerSettings(Section):
@@ -56,22 +64,79 @@ class PlainMixerSettings(Section):
 
 
 class QmixSettings(Section):
-    name: Literal["qmix"]
+    name: Literal["qmix", "free_qmix"]
     embed: Size
     width: Size
 
 
-class AlgoSettings(Section):
+class QplexSettings(Section):
+    name: Literal["qplex"]
+    heads: Annotated[Whole, Field(ge=1, le=256)]
+    layers: Annotated[Whole, Field(ge=1, le=16)]
+    width: Size
+
+
+class DenseMixerSettings(Section):
+    name: Literal["dense"]
+    width: Size
+
+
+MixerSettings = PlainMixerSettings | QmixSettings | QplexSettings | DenseMixerSettings
+
+
+class AlgoSection(Section):
     name: str
-    learner: Literal["td"]
-    head: LinearHeadSettings | LsvqSettings = Field(discriminator="name")
-    mixer: PlainMixerSettings | QmixSettings = Field(discriminator="name")
+    head: LinearHeadSettings | LsvqSettings | LatentHeadSettings = Field(discriminator="name")
+    mixer: MixerSettings = Field(discriminator="name")
     width: Size
     layer_norm: bool
     last_action: bool
     gamma: Fraction
     td_lambda: Fraction
     reward_scale: Positive
+
+
+class TdSettings(AlgoSection):
+    learner: Literal["td"]
+
+
+class NoveltySettings(Section):
+    start: Weight
+    steps: Count
+    width: Size
+    code_width: Size
+
+
+class DaveSettings(AlgoSection):
+    learner: Literal["dave"]
+    samples: Annotated[Whole, Field(ge=1, le=1_000_000)]
+    novelty: NoveltySettings
+
+
+class QtranSettings(AlgoSection):
+    learner: Literal["qtran"]
+    joint_width: Size
+    optimal_weight: Weight
+    bound_weight: Weight
+
+
+class WeightedSettings(AlgoSection):
+    learner: Literal["weighted"]
+    weighting: Annotated[str, _one_of("algo.weighting", "optimistic", "central")]
+    alpha: Fraction
+    critic_width: Size
+
+
+class MavenSettings(AlgoSection):
+    learner: Literal["maven"]
+    information_weight: Weight
+    entropy_weight: Weight
+    discriminator_width: Size
+    policy_width: Size
+    test_latent: Annotated[str, _one_of("algo.test_latent", "uniform", "likeliest")]
+
+
+AlgoSettings = TdSettings | DaveSettings | QtranSettings | WeightedSettings | MavenSettings
 
 
 class EnvSection(Section):
@@ -91,7 +156,34 @@ class JaxmarlSettings(EnvSection):
     kwargs: dict[str, Any]
 
 
-EnvSettings = SmaxSettings | JaxmarlSettings
+def _table(value: Any) -> Any:
+    if not (isinstance(value, list) and value and all(isinstance(row, list) and row for row in value)):
+        raise ValueError("should be a list of rows, such as [[1,0],[0,2]]")
+    for number, row in enumerate(value, 1):
+        if len(row) != len(value[0]):
+            raise ValueError(f"is ragged: row {number} has {len(row)} and row 1 has {len(value[0])} payoffs")
+    if max(len(value), len(value[0])) > MAX_TABLE_SIDE:
+        raise ValueError(f"should have at most {MAX_TABLE_SIDE} rows and {MAX_TABLE_SIDE} columns")
+    return value
+
+
+Payoff = Annotated[Real, Field(ge=-MAX_PAYOFF, le=MAX_PAYOFF)]
+
+
+class MatrixSettings(Section):
+    name: Literal["matrix"]
+    game: Annotated[str, _one_of("env.game", "I", "II")] | None
+    k: Payoff | None
+    payoff: Annotated[list[list[Payoff]], BeforeValidator(_table)] | None
+    standardise: bool
+    state: Payoff
+
+
+class MultistepSettings(Section):
+    name: Literal["matrix_multistep"]
+
+
+EnvSettings = SmaxSettings | JaxmarlSettings | MatrixSettings | MultistepSettings
 
 
 class RolloutSettings(Section):
@@ -151,7 +243,7 @@ class Settings(Section):
     total_steps: Count
     lr: Positive
     run_dir: Annotated[str, Field(min_length=1)] | None
-    algo: AlgoSettings
+    algo: AlgoSettings = Field(discriminator="learner")
     env: EnvSettings = Field(discriminator="name")
     rollout: RolloutSettings
     replay: ReplaySettings
@@ -165,6 +257,22 @@ class Settings(Section):
     @property
     def seeds(self) -> range:
         return range(self.seed, self.seed + self.num_seeds)
+
+    @model_validator(mode="after")
+    def _one_table(self) -> Self:
+        env = self.env
+        if isinstance(env, MatrixSettings) and env.payoff and (env.game or env.k is not None):
+            raise ValueError("env.payoff is a whole table, so it cannot be given with env.game or env.k")
+        return self
+
+    @model_validator(mode="after")
+    def _maven_has_its_needs(self) -> Self:
+        is_maven = isinstance(self.algo, MavenSettings)
+        if is_maven != isinstance(self.algo.head, LatentHeadSettings):
+            raise ValueError("algo=maven and algo.head=latent work only with each other")
+        if is_maven and self.rollout.window is not None:
+            raise ValueError("MAVEN learns from whole episodes, so rollout.window must be null")
+        return self
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -8,12 +8,16 @@ Axis legend, for the whole package:
     O  observation width         S  state width
     H  hidden width              R  random words
     K  subtask codes             D  code width
+    J  joint actions at a row    V  values at a row: 1, or N without mixing
+    Z  MAVEN's latents           G  stages of a matrix game
     U  units of a battle         E  enemy units
 """
 
 from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
@@ -28,7 +32,7 @@ NO_ACTION = -1
 
 
 class EnvSpec(NamedTuple):
-    """What is fixed about an environment."""
+    """What is fixed about an environment. Learners get (reward - `reward_zero`) / `reward_unit`."""
 
     agents: int
     actions: int
@@ -39,6 +43,8 @@ class EnvSpec(NamedTuple):
     bootstrap_at_limit: bool
     has_wins: bool
     version: str
+    reward_zero: float = 0
+    reward_unit: float = 1
 
 
 class View(NamedTuple):
@@ -67,7 +73,8 @@ class Batch(NamedTuple, Generic[Seen]):
     `seen` holds the environment's frames in replay, and `View`s in a learner. An episode's final
     observation has a row of its own. The transition out of that row is not `valid`: it is either
     padding or the reset that leads to a `first` row. `discount` is 0 where the return must not
-    bootstrap and 1 elsewhere. `carry` is the recurrent state on entering row 0.
+    bootstrap and 1 elsewhere. `carry` is the recurrent state on entering row 0, and `extras` is
+    whatever the learner recorded at each transition as it acted.
     """
 
     seen: Seen
@@ -77,6 +84,17 @@ class Batch(NamedTuple, Generic[Seen]):
     discount: Float[Array, "T B"]
     valid: Bool[Array, "T B"]
     carry: Tree
+    extras: Tree = None
+
+    @property
+    def before(self) -> Seen:
+        """The T rows that transitions leave."""
+        return jax.tree.map(lambda leaf: leaf[:-1], self.seen)
+
+    @property
+    def after(self) -> Seen:
+        """The T rows that transitions reach."""
+        return jax.tree.map(lambda leaf: leaf[1:], self.seen)
 
     @property
     def action(self) -> Int[Array, "T B N"]:
@@ -92,10 +110,11 @@ class Hyper(NamedTuple):
     gamma: Float[Array, ""]
     td_lambda: Float[Array, ""]
     reward_scale: Float[Array, ""]
-    beta: Float[Array, ""]
     epsilon_start: Float[Array, ""]
     epsilon_end: Float[Array, ""]
     epsilon_steps: Float[Array, ""]
+    own: Mapping[str, Float[Array, ""]]
+    """The other numbers under `algo`, by their dotted names there. Heads and learners differ in them."""
 
 
 class Ratio(NamedTuple):
@@ -104,9 +123,19 @@ class Ratio(NamedTuple):
     total: Float[Array, "..."]
     divisor: Float[Array, ""]
 
+    @classmethod
+    def mean(cls, values: Float[Array, "*shape"], counted: Bool[Array, "*shape"]) -> "Ratio":
+        return cls(jnp.sum(jnp.where(counted, values, 0)), jnp.sum(counted, dtype=jnp.float32))
+
 
 class Loss(NamedTuple):
-    """Named loss terms for each transition, and statistics to log. The update masks and sums the terms."""
+    """Named loss terms, and statistics to log.
 
-    terms: Mapping[str, Float[Array, "T B"]]
+    The update sums the terms' means: over valid transitions if [T, B], and over sequences if [B].
+    """
+
+    terms: Mapping[str, Float[Array, "T B"] | Float[Array, "B"]]
     stats: Mapping[str, Ratio]
+
+    def __or__(self, other: "Loss") -> "Loss":
+        return Loss({**self.terms, **other.terms}, {**self.stats, **other.stats})

@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -9,11 +10,27 @@ from jax.sharding import Mesh
 
 from jaxlsvq.envs import make_env
 from jaxlsvq.learners import make_learner
+from jaxlsvq.learners.protocol import Lesson
 from jaxlsvq.runs.compose import compose_settings
 from jaxlsvq.runs.program import Program, member_hypers
 from jaxlsvq.training.rollout import begin, collect, with_views
+from jaxlsvq.training.update import PARTS, update
 
-ALGOS = ["lsvq_qmix", "lsvq_vdn", "qmix", "vdn", "iql"]
+ALGOS = [
+    "lsvq_qmix",
+    "lsvq_vdn",
+    "qmix",
+    "vdn",
+    "iql",
+    "dave",
+    "lsvq_dave",
+    "igm_free_qmix",
+    "qtran",
+    "qplex",
+    "ow_qmix",
+    "cw_qmix",
+    "maven",
+]
 SMALL = (
     "algo.width=16 rollout.envs=8 rollout.window=6 update.per_rollout=4 "
     "replay.sequences=64 replay.batch=8 replay.warmup=8 eval.episodes=6"
@@ -66,6 +83,32 @@ class Rig:
             lambda leaf: np.float32(rng.normal(size=leaf.shape) / np.sqrt(len(leaf))), jax.eval_shape(init)
         )
 
+    def lesson(self, batch, target=None, env_steps=0):
+        noise = words(3, batch.valid.shape[1], self.learner.lesson_noise_size)
+        return Lesson(target or self.params, batch, self.hyper, np.int32(env_steps), noise)
+
+    def mean_terms(self, params, lesson):
+        """Every stage's terms, all at the same weights."""
+        valid = lesson.batch.valid
+        return {
+            name: term.mean() if term.ndim == 1 else jnp.sum(jnp.where(valid, term, 0)) / valid.sum()
+            for stage in self.learner.stages
+            for name, term in stage.loss(params, lesson).terms.items()
+        }
+
+    def updater(self):
+        """One compiled update, as a function of the weights and the batch."""
+
+        def step(weights, batch):
+            _, *rest = self.lesson(batch)
+            on_one_part = jax.vmap(
+                lambda _: update(self.learner, self.settings.update, weights, *rest), axis_name=PARTS
+            )
+            return jax.tree.map(lambda leaf: leaf[0], on_one_part(jnp.zeros(1)))
+
+        compiled = jax.jit(step)
+        return lambda weights, batch: jax.device_get(compiled(weights, batch))
+
     def gather(self, steps, count=4, epsilon=1.0, whole=False, actors=None, seed=1):
         """(actors, batch of views, episode statistics)."""
 
@@ -75,6 +118,23 @@ class Rig:
 
         noise = words(seed, steps + 1, count, self.env.spec.noise_size + self.learner.noise_size)
         return jax.device_get(jax.jit(run)(self.params, actors or self.start(count), noise))
+
+
+BATTLE = "env.map=3m env.max_steps=9 algo.width=8"
+
+
+@functools.cache
+def battle_batch():
+    """Windows that begin mid-episode and hold shots, a time limit and a reset."""
+    rig = Rig("algo=vdn", BATTLE, "env.bootstrap_at_limit=true")
+    actors = rig.gather(6, count=3)[0]
+    batch = rig.gather(6, count=3, actors=actors, seed=2)[1]
+    assert batch.first.any()
+    assert batch.carry.any()
+    rng = np.random.default_rng(0)
+    discount = batch.discount.copy()
+    discount[2, 0] = 0  # One of the endings is a true one.
+    return batch._replace(reward=np.float32(rng.random(batch.reward.shape)), discount=discount)
 
 
 def command(name, *arguments):

@@ -24,6 +24,8 @@ ENVS = [
     "env=jaxmarl env.id=switch_riddle",
     "env=jaxmarl env.id=hanabi",
     toy("Cue"),
+    "env=matrix env.payoff=[[1,2,3],[4,5,6]]",
+    "env=matrix_multistep",
 ]
 COPIES, STEPS = 4, 12
 
@@ -78,7 +80,7 @@ def test_contract(settings):
     # A copy depends on its own noise and on nothing else.
     reordered = jax.device_get(play(noise[:, ::-1]))
     assert_trees_close(jax.tree.map(lambda leaf: leaf[:, ::-1], reordered), played, atol=1e-4)
-    assert (view.obs[:, 0] != view.obs[:, 1:].swapaxes(0, 1)).any()
+    assert any((part[:, 0] != part[:, 1:].swapaxes(0, 1)).any() for part in (view.obs, outcome.reward))
 
     if settings.startswith("env.map"):
         assert abs(view.state).max() <= 1.1

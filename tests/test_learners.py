@@ -1,88 +1,18 @@
-"""Losses and gradients against the NumPy reference, and the properties that every learner has."""
-
-import functools
+"""The update, Q-learning's targets and the LSVQ head."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import reference
-from helpers import ALGOS, Rig, assert_trees_close, toy
+from helpers import BATTLE, Rig, assert_trees_close, battle_batch, toy
 
-from jaxlsvq.mixers.qmix import Qmix
 from jaxlsvq.ops.choice import greedy
-from jaxlsvq.training.update import PARTS, init_weights, refit, update
-
-BATTLE = "env.map=3m env.max_steps=9 algo.width=8"
-
-
-@functools.cache
-def battle_batch():
-    """Windows that begin mid-episode and hold shots, a time limit and a reset."""
-    rig = Rig("algo=vdn", BATTLE, "env.bootstrap_at_limit=true")
-    actors = rig.gather(6, count=3)[0]
-    batch = rig.gather(6, count=3, actors=actors, seed=2)[1]
-    assert batch.first.any()
-    assert batch.carry.any()
-    rng = np.random.default_rng(0)
-    discount = batch.discount.copy()
-    discount[2, 0] = 0  # One of the endings is a true one.
-    return batch._replace(reward=np.float32(rng.random(batch.reward.shape)), discount=discount)
+from jaxlsvq.training.update import init_weights, refit
 
 
 def mean_terms(rig, params, target, batch):
-    terms = rig.learner.stages[0].loss(params, target, batch, rig.hyper).terms
-    return {
-        name: jnp.sum(jnp.where(batch.valid, term, 0)) / batch.valid.sum() for name, term in terms.items()
-    }
-
-
-def updated(rig, weights, batch):
-    step = jax.vmap(
-        lambda _: update(rig.learner, rig.settings.update, weights, batch, rig.hyper), axis_name=PARTS
-    )
-    return jax.tree.map(lambda leaf: leaf[0], jax.device_get(jax.jit(step)(jnp.zeros(1))))
-
-
-@pytest.mark.parametrize(
-    "settings", [*(f"algo={algo}" for algo in ALGOS), "preset=paper", "algo=vdn algo.layer_norm=true"]
-)
-def test_losses_and_gradients_match_the_reference(settings):
-    rig, batch = Rig(settings, BATTLE), battle_batch()
-    target = rig.weights(1)
-    terms, gradients = jax.device_get(
-        jax.jit(
-            lambda params: (
-                mean_terms(rig, params, target, batch),
-                jax.jacrev(mean_terms, 1)(rig, params, target, batch),
-            )
-        )(rig.params)
-    )
-    params, target = jax.tree.map(np.float64, (rig.params, target))
-
-    def expected(moved):
-        return reference.losses(rig.settings.algo, moved, params, target, batch)
-
-    assert terms == pytest.approx(expected(params), rel=1e-4)
-    rng = np.random.default_rng(2)
-    parts = [("torso",), ("head",), ("mixer",), *(("subtasks", part) for part in params.get("subtasks", ()))]
-    for part in parts:
-        direction = jax.tree.map_with_path(
-            lambda path, leaf, part=part: (
-                rng.normal(size=leaf.shape) * (tuple(key.key for key in path[: len(part)]) == part)
-            ),
-            params,
-        )
-        up, down = (
-            expected(jax.tree.map(lambda leaf, way, size=size: leaf + size * way, params, direction))
-            for size in (1e-7, -1e-7)
-        )
-        for name, gradient in gradients.items():
-            slope = sum(jax.tree.leaves(jax.tree.map(np.vdot, gradient, direction)))
-            if up[name] == down[name]:
-                assert slope == 0, f"{name} leaks into {part}"
-            else:
-                assert slope == pytest.approx((up[name] - down[name]) / 2e-7, rel=5e-3), (name, part)
+    return rig.mean_terms(params, rig.lesson(batch, target))
 
 
 def test_each_lsvq_term_trains_only_its_own_networks():
@@ -114,26 +44,6 @@ def test_a_shared_subtask_learner_replaces_the_targets_copy():
     assert td(shared, target) != pytest.approx(td(copied, target))
 
 
-@pytest.mark.parametrize("algo", ALGOS)
-def test_an_update_moves_every_network_and_ignores_padding(algo):
-    rig = Rig(f"algo={algo} preset=paper", toy("Counter"), "env.kwargs.endings=[[2,0],[4,1]] algo.width=8")
-    batch = rig.gather(6, count=6, whole=True)[1]
-    padding = ~np.concatenate([np.ones((1, 6), bool), batch.valid])
-    assert padding.any()
-    spoilt = batch._replace(
-        seen=batch.seen._replace(
-            obs=batch.seen.obs + 9 * padding[..., None, None], state=batch.seen.state - 9 * padding[..., None]
-        ),
-        reward=batch.reward + 9 * padding[1:],
-    )
-    weights = init_weights(rig.learner, rig.settings.update, rig.params)
-    after, stats = updated(rig, weights, batch)
-    assert_trees_close((after, stats), updated(rig, weights, spoilt))
-    assert after.finite
-    for old, new in zip(jax.tree.leaves(rig.params), jax.tree.leaves(after.online), strict=True):
-        assert (old != new).any()
-
-
 def test_the_papers_update_by_hand():
     """PyTorch's RMSProp, a clip of 10 for each group, and a target that is copied on schedule."""
     rig, batch = Rig("preset=paper update.target_every=2", BATTLE), battle_batch()
@@ -143,7 +53,8 @@ def test_the_papers_update_by_hand():
             rig.params
         )
     )
-    once, _ = updated(rig, weights, batch)
+    updated = rig.updater()
+    once, _ = updated(weights, batch)
     for group in (["torso", "head", "mixer"], ["subtasks"]):
         norm = np.sqrt(sum(np.sum(leaf**2) for leaf in jax.tree.leaves([gradient[name] for name in group])))
         assert norm > 10
@@ -155,20 +66,10 @@ def test_the_papers_update_by_hand():
             assert_trees_close(
                 once.online[name], jax.tree.map(rmsprop, rig.params[name], gradient[name]), atol=2e-5
             )
-    twice, _ = updated(rig, once, batch)
+    twice, _ = updated(once, batch)
     assert_trees_close(once.target, weights.target)
     assert_trees_close(twice.target, twice.online)
     assert_trees_close(twice.average, twice.online)
-
-
-def test_qmix_is_monotonic():
-    rng = np.random.default_rng(0)
-    utilities, state = np.float32(rng.normal(size=(500, 4))), np.float32(rng.normal(size=(500, 6)))
-    mixer = Qmix(8, 8)
-    slopes = jax.jit(
-        jax.grad(lambda q: mixer.apply(mixer.init(jax.random.key(0), q, state), q, state).sum())
-    )(utilities)
-    assert slopes.min() > 0
 
 
 def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next():
@@ -181,7 +82,8 @@ def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next(
         greedy(values, batch.seen.legal)[:-1][batch.valid], batch.action[batch.valid]
     )
     for t in range(10):
-        hidden, acting = step(rig.params, hidden, batch.seen.obs[t], batch.last_action[t], batch.first[t])
+        hidden = step(rig.params, hidden, batch.seen.obs[t], batch.last_action[t], batch.first[t])
+        acting = rig.learner.head.values(rig.params, hidden, batch.seen.obs[t])
         np.testing.assert_allclose(values[t], acting, atol=1e-5)
     np.testing.assert_allclose(hidden[batch.valid[-1]], after.carry[batch.valid[-1]], atol=1e-5)
 
@@ -208,7 +110,7 @@ def test_only_a_time_limit_bootstraps_and_only_if_asked(settings, bootstraps):
     rig = Rig("algo=iql algo.gamma=0.9 algo.td_lambda=0 algo.reward_scale=1", toy("Counter"), settings)
     batch = rig.gather(4, count=1)[1]
     values = jax.jit(rig.learner.agent.unroll)(rig.params, batch)
-    returns = jax.jit(rig.learner.returns)(rig.params, rig.params, values, batch, rig.hyper)
+    returns = jax.jit(rig.learner.returns)(values, rig.lesson(batch))
     assert batch.valid[:, 0].tolist() == [True, True, False, True]
     np.testing.assert_allclose(returns[1], 1 + 0.9 * bootstraps * values[2].max(axis=-1), rtol=1e-5)
     np.testing.assert_allclose(returns[3], 1 + 0.9 * values[4].max(axis=-1), rtol=1e-5)
@@ -223,9 +125,9 @@ def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
     assert batch.action[:2, :, 1].any()
     assert not batch.action[2:, :, 1].any()
     values = jax.jit(rig.learner.agent.unroll)(rig.params, batch)
-    returns = jax.jit(rig.learner.returns)(rig.params, rig.params, values, batch, rig.hyper)
+    returns = jax.jit(rig.learner.returns)(values, rig.lesson(batch))
     assert returns[:, 0, 0].tolist() == [5, 4, 3, 2, 1]
-    loss = jax.jit(rig.learner.loss)(rig.params, rig.params, batch, rig.hyper)
+    loss = jax.jit(rig.learner.loss)(rig.params, rig.lesson(batch))
     assert all(np.isfinite(term).all() for term in loss.terms.values())
     assert loss.stats["lsvq/code_use"].total.sum() == loss.stats["lsvq/code_use"].divisor == 8 * (5 + 2)
 

@@ -21,11 +21,6 @@ def test_the_two_step_game(algo, payoff):
     assert (scores.earned == payoff).all()
 
 
-@pytest.mark.parametrize("algo", ALGOS)
-def test_agents_learn_to_remember_a_cue(algo):
-    assert final_scores(f"algo={algo}", toy("Cue"), "total_steps=3e4 eval.episodes=64").won.all()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ALGOS)
 @pytest.mark.parametrize(

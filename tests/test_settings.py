@@ -1,5 +1,7 @@
 """Settings as people type them, and refusals that name the cause."""
 
+import itertools
+
 import pytest
 from helpers import ALGOS, settings_of
 
@@ -21,6 +23,10 @@ from jaxlsvq.settings import flatten
         ("env=mpe env.id=Simple_Spread", "env=mpe"),
         ("lr=1 +lr=3e-4 algo=vdn algo=iql", "lr=0.0003 algo=iql"),
         ("+experiment=same_work experiment=smax_mmm2", "+experiment=smax_mmm2"),
+        ("env=Matrix env.game=ii env.k=1e2", "env=matrix env.game=II env.k=100"),
+        ("env=matrix", "env=matrix env.game=I env.k=0"),
+        ("algo=dave algo/mixer=VDN", "algo=dave algo.mixer=vdn"),
+        ("algo=qmix algo.mixer={embed:8}", "algo=qmix algo.mixer.embed=8"),
         ("eval={every:5,episodes:3}", "eval.every=5 eval.episodes=3"),
     ],
 )
@@ -77,6 +83,31 @@ def test_paths_stay_text(text):
         ("lr", "NAME=VALUE"),
         ("lr=", "has no value"),
         ("algo.name=vdn", "Choose with algo=NAME"),
+        ("algo=qmix algo.learner=dave", "Choose with algo=NAME"),
+        ("algo=dave algo.mixer.name=vdn", r"Choose with algo\.mixer=NAME"),
+        ("algo=dave algo.mixer=qplx", "Did you mean qplex"),
+        ("algo=qmix algo.samples=5", r"unknown setting algo\.samples"),
+        ("algo=dave algo.samples=0", r"algo\.samples=0: should be greater than or equal to 1"),
+        ("algo=dave algo.novelty.start=-1", r"algo\.novelty\.start=-1"),
+        ("algo=maven rollout.window=8", "whole episodes"),
+        ("algo=maven algo.head=lsvq", r"^algo=maven and algo\.head=latent work only with each other\.$"),
+        ("algo=qmix algo.head=latent", r"^algo=maven and algo\.head=latent work only with each other\.$"),
+        ("env=matrix env.payoff=[[1,2],[3]]", "ragged: row 2 has 1 and row 1 has 2 payoffs"),
+        (
+            "env=matrix env.payoff=[[1,2],[3,x]]",
+            r"env\.payoff has x in row 2, column 2: it should be a number",
+        ),
+        ("env=matrix env.payoff=[[1,true]]", "row 1, column 2: it should be a number"),
+        ("env=matrix env.payoff=[[null,1]]", "row 1, column 1: it should be a valid number"),
+        ("env=matrix env.payoff=[[1,[2]]]", "row 1, column 2: it should be a valid number"),
+        ("env=matrix env.payoff=[[nan]]", "row 1, column 1"),
+        ("env=matrix env.payoff=[[1e30]]", "less than or equal to 1000000000"),
+        ("env=matrix env.payoff=[1,2]", "list of rows"),
+        ("env=matrix env.payoff=[[]]", "list of rows"),
+        ("env=matrix env.payoff=[[1,2],[3,4]", "could not be read"),
+        (f"env=matrix env.payoff=[[{'0,' * 100}0]]", "at most 100 rows and 100 columns"),
+        ("env=matrix env.payoff=[[1]] env.k=3", r"^env\.payoff is a whole table"),
+        ("env=matrix env.game=III", "Choices: I, II"),
     ],
 )
 def test_refusals(settings, message):
@@ -111,12 +142,49 @@ def test_the_papers_preset_is_its_table_2_even_for_the_main_job():
     assert {name: flat[name] for name in table | pymarl} == table | pymarl
 
 
+def test_lsvq_dave_is_dave_with_another_head():
+    both, built = (settings_of(text).model_dump() for text in ("algo=lsvq_dave", "algo=dave algo.head=lsvq"))
+    assert both["algo"].pop("name") != built["algo"].pop("name")
+    assert both == built
+
+
 def test_every_shipped_combination_composes():
     assert sorted(ALGOS) == choices("algo")
-    for algo in ALGOS:
-        for other in (
-            "env=smax",
-            "env=mpe preset=paper",
-            *(f"experiment={name}" for name in choices("experiment")),
-        ):
-            assert settings_of(f"algo={algo}", other).algo.name == algo
+    for algo, env, preset in itertools.product(
+        ALGOS, ("smax", "matrix", "matrix_multistep"), choices("preset")
+    ):
+        assert settings_of(f"algo={algo} env={env} preset={preset}").algo.name == algo
+    for name, preset in itertools.product(choices("experiment"), choices("preset")):
+        assert settings_of(f"experiment={name} preset={preset}").preset == preset
+
+
+def test_every_tuning_file_has_a_name_that_some_run_loads():
+    presets, envs = choices("preset"), choices("env")
+    names = {
+        "tuned": (presets, envs),
+        "tuned.learner": (presets, choices("algo.learner")),
+        "tuned.learner_env": (presets, choices("algo.learner"), envs),
+        "tuned.mixer_env": (presets, choices("algo.mixer"), envs),
+    }
+    for folder, words in names.items():
+        assert set() < set(choices(folder)) <= set(map("_".join, itertools.product(*words)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "authors"),
+    [
+        ("algo=dave", {"algo.samples": 100, "algo.novelty.start": 0.5, "epsilon.start": 0, "epsilon.end": 0}),
+        ("algo=qtran", {"algo.optimal_weight": 1, "algo.bound_weight": 0.1}),
+        ("algo=qplex", {"algo.mixer.heads": 4, "algo.mixer.layers": 1}),
+        ("algo=qplex env=matrix_multistep", {"algo.mixer.heads": 10, "algo.mixer.layers": 3}),
+        ("algo=ow_qmix", {"algo.alpha": 0.5, "epsilon.steps": 1_000_000, "algo.critic_width": 256}),
+        ("algo=cw_qmix env=matrix", {"algo.alpha": 0.1}),
+        (
+            "algo=maven env=matrix_multistep",
+            {"algo.information_weight": 1, "epsilon.steps": 100, "replay.sequences": 1000},
+        ),
+    ],
+)
+def test_the_papers_preset_has_each_methods_own_settings(settings, authors):
+    flat = flatten(settings_of(settings, "preset=paper").model_dump())
+    assert {name: flat[name] for name in authors} == authors

@@ -1,6 +1,6 @@
 defaults:
   - head: linear
   - mixer: independent
+  - learner: td
   - _self_
 name: iql
-learner: td

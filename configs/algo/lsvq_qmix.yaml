@@ -1,6 +1,6 @@
 defaults:
   - head: lsvq
   - mixer: qmix
+  - learner: td
   - _self_
 name: lsvq_qmix
-learner: td

@@ -1,6 +1,6 @@
 defaults:
   - head: lsvq
   - mixer: vdn
+  - learner: td
   - _self_
 name: lsvq_vdn
-learner: td

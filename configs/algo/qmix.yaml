@@ -1,6 +1,6 @@
 defaults:
   - head: linear
   - mixer: qmix
+  - learner: td
   - _self_
 name: qmix
-learner: td

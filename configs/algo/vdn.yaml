@@ -1,6 +1,6 @@
 defaults:
   - head: linear
   - mixer: vdn
+  - learner: td
   - _self_
 name: vdn
-learner: td

@@ -1,4 +1,4 @@
-"""A torso and a head: the network that acts."""
+"""A torso and a head: a recurrent network with one output for each action."""
 
 import jax
 import jax.numpy as jnp
@@ -6,24 +6,33 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head, LinearHead
+from jaxlsvq.agents.latent import LatentHead
 from jaxlsvq.agents.lsvq import LsvqHead
 from jaxlsvq.agents.torso import KEPT, Torso
 from jaxlsvq.ops.layers import forward
-from jaxlsvq.settings import AlgoSettings, LsvqSettings
+from jaxlsvq.settings import AlgoSettings, LatentHeadSettings, LsvqSettings
 from jaxlsvq.types import Batch, EnvSpec, Params, View
 
 
-class Agent:
-    """Action values for every agent of a team, from shared weights."""
+def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
+    match algo.head:
+        case LsvqSettings():
+            return LsvqHead(algo.head, spec, algo.width)
+        case LatentHeadSettings():
+            return LatentHead(algo.head.latents, spec)
+    return LinearHead(spec.actions)
 
-    def __init__(self, algo: AlgoSettings, spec: EnvSpec) -> None:
+
+class Agent:
+    """Action values, or logits, for every agent of a team, from shared weights.
+
+    The algorithm's head goes on the network that acts. One that does not has a linear head.
+    """
+
+    def __init__(self, algo: AlgoSettings, spec: EnvSpec, acts: bool = True) -> None:
         self.spec = spec
         self.torso = Torso(algo.width, spec.actions * algo.last_action, algo.layer_norm)
-        self.head: Head = (
-            LsvqHead(algo.head, spec, algo.width)
-            if isinstance(algo.head, LsvqSettings)
-            else LinearHead(spec.actions)
-        )
+        self.head = make_head(algo, spec) if acts else LinearHead(spec.actions)
 
     def initial_carry(self, count: int) -> Float[Array, "B N H"]:
         return jnp.zeros((count, self.spec.agents, self.torso.width))
@@ -41,18 +50,19 @@ class Agent:
         obs: Float[Array, "B N O"],
         last_action: Int[Array, "B N"],
         first: Bool[Array, "B"],
-    ) -> tuple[Float[Array, "B N H"], Float[Array, "B N A"]]:
-        hidden = forward(self.torso, params["torso"], hidden, obs, last_action, first)
-        return hidden, self.head.values(params, hidden, obs)
+    ) -> Float[Array, "B N H"]:
+        return forward(self.torso, params["torso"], hidden, obs, last_action, first)
 
-    def unroll(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        """The values at every row: what `step` gives, row after row."""
+    def remember(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N H"]:
+        """The recurrent state at every row: what `step` gives, row after row, from `batch.carry`."""
 
-        def remember(hidden: Array, row: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-            hidden = forward(self.torso, params["torso"], hidden, *row)
+        def one_row(hidden: Array, row: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+            hidden = self.step(params, hidden, *row)
             return hidden, hidden
 
         policy = jax.checkpoint_policies.save_only_these_names(KEPT)
         rows = batch.seen.obs, batch.last_action, batch.first
-        _, hidden = lax.scan(jax.checkpoint(remember, prevent_cse=False, policy=policy), batch.carry, rows)
-        return self.head.values(params, hidden, batch.seen.obs)
+        return lax.scan(jax.checkpoint(one_row, prevent_cse=False, policy=policy), batch.carry, rows)[1]
+
+    def unroll(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
+        return self.head.values(params, self.remember(params, batch), batch.seen.obs)

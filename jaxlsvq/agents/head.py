@@ -25,8 +25,9 @@ class Head(ABC):
 
     @abstractmethod
     def values(
-        self, params: Params, hidden: Float[Array, "*batch N H"], obs: Float[Array, "*batch N O"]
-    ) -> Float[Array, "*batch N A"]: ...
+        self, params: Params, hidden: Float[Array, "*batch N H"], context: Float[Array, "..."]
+    ) -> Float[Array, "*batch N A"]:
+        """`context` is what a head may be generated from: the observations, or MAVEN's latent."""
 
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         return Loss({}, {})
@@ -54,6 +55,6 @@ class LinearHead(Head):
         return {"head": self.layer.init(key, hidden)}
 
     def values(
-        self, params: Params, hidden: Float[Array, "*batch N H"], obs: Float[Array, "*batch N O"]
+        self, params: Params, hidden: Float[Array, "*batch N H"], context: Float[Array, "..."]
     ) -> Float[Array, "*batch N A"]:
         return forward(self.layer, params["head"], hidden)

@@ -45,7 +45,7 @@ class LsvqHead(Head):
         return nearest_code(self._encode(params, obs), self._codes(params))
 
     def values(
-        self, params: Params, hidden: Float[Array, "*batch N H"], obs: Float[Array, "*batch N O"]
+        self, params: Params, hidden: Float[Array, "*batch N H"], context: Float[Array, "*batch N O"]
     ) -> Float[Array, "*batch N A"]:
         """q = hᵀW(e) + b(e) for the agent's code e. No gradient reaches the subtask learner."""
         count, width = self.settings.codes, hidden.shape[-1]
@@ -56,7 +56,7 @@ class LsvqHead(Head):
         by_code = hidden.reshape(-1, width) @ weights + biases.reshape(-1)
         # All K heads side by side, then masked and folded by a product: far faster than a gather or a sum.
         code, action = np.divmod(np.arange(biases.size), biases.shape[1])
-        chosen = jnp.where(self.subtask(params, obs).reshape(-1, 1) == code, by_code, 0)
+        chosen = jnp.where(self.subtask(params, context).reshape(-1, 1) == code, by_code, 0)
         fold = np.eye(biases.shape[1], dtype=np.float32)[action]
         return jnp.matmul(chosen, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
@@ -70,7 +70,8 @@ class LsvqHead(Head):
         terms = {
             "reconstruction": jnp.sum((rebuilt - batch.seen.state) ** 2, axis=-1),
             "codebook": jnp.sum((lax.stop_gradient(encoded) - quantised) ** 2, axis=(-2, -1)),
-            "commitment": hyper.beta * jnp.sum((encoded - lax.stop_gradient(quantised)) ** 2, axis=(-2, -1)),
+            "commitment": hyper.own["head.beta"]
+            * jnp.sum((encoded - lax.stop_gradient(quantised)) ** 2, axis=(-2, -1)),
         }
         # The last row begins no transition. It is encoded only so that `values` can share the work.
         terms = {name: term[:-1] for name, term in terms.items()}

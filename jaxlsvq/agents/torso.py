@@ -29,6 +29,20 @@ def _sigmoid(inputs: Array) -> Array:
     return 0.5 * _tanh(0.5 * inputs) + 0.5
 
 
+def gru(hidden: Float[Array, "B H"], inputs: Float[Array, "B inputs"]) -> Float[Array, "B H"]:
+    """PyTorch's GRU cell, within a compact module. Flax's makes six small products where two are faster."""
+    width = hidden.shape[-1]
+    start = fan_in_uniform(width)
+
+    def gates(name: str, rows: Array) -> list[Array]:
+        return jnp.split(nn.Dense(3 * width, kernel_init=start, bias_init=start, name=name)(rows), 3, axis=-1)
+
+    reset_in, keep_in, new_in = gates("gru_input", inputs)
+    reset_hidden, keep_hidden, new_hidden = gates("gru_hidden", hidden)
+    new = _tanh(new_in + _sigmoid(reset_in + reset_hidden) * checkpoint_name(new_hidden, KEPT))
+    return new + _sigmoid(keep_in + keep_hidden) * (hidden - new)
+
+
 class Torso(nn.Module):
     """One step of PyMARL's agent: a dense layer on [observation, last action, agent id], ReLU and a GRU.
 
@@ -62,18 +76,4 @@ class Torso(nn.Module):
         if self.layer_norm:
             inputs = nn.LayerNorm(epsilon=1e-5, name="norm")(inputs)
         remembered = jnp.where(first[:, None, None], 0, hidden).reshape(-1, self.width)
-        return self._gru(remembered, nn.relu(inputs)).reshape(hidden.shape)
-
-    def _gru(self, hidden: Array, inputs: Array) -> Array:
-        """PyTorch's GRU cell. Flax's makes six small products where two large ones are faster."""
-        start = fan_in_uniform(self.width)
-
-        def gates(name: str, rows: Array) -> list[Array]:
-            return jnp.split(
-                nn.Dense(3 * self.width, kernel_init=start, bias_init=start, name=name)(rows), 3, axis=-1
-            )
-
-        reset_in, keep_in, new_in = gates("gru_input", inputs)
-        reset_hidden, keep_hidden, new_hidden = gates("gru_hidden", hidden)
-        new = _tanh(new_in + _sigmoid(reset_in + reset_hidden) * checkpoint_name(new_hidden, KEPT))
-        return new + _sigmoid(keep_in + keep_hidden) * (hidden - new)
+        return gru(remembered, nn.relu(inputs)).reshape(hidden.shape)

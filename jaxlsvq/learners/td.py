@@ -1,84 +1,76 @@
-"""Q-learning through a mixer: IQL, VDN and QMIX, with any head."""
+"""Q-learning through a mixer: IQL, VDN, QMIX and QPLEX, with any head."""
 
-import chex
 import jax
-import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from jaxlsvq.agents.agent import Agent
-from jaxlsvq.learners.protocol import Exploration, Stage
+from jaxlsvq.learners.protocol import Decision, Learner, Lesson, Situation, Stage, acting_groups
+from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.mixers import make_mixer
-from jaxlsvq.ops.choice import epsilon_greedy, greedy, value_of
-from jaxlsvq.ops.layers import forward
-from jaxlsvq.ops.returns import lambda_returns
+from jaxlsvq.ops.choice import epsilon_greedy, greedy
 from jaxlsvq.settings import AlgoSettings
-from jaxlsvq.types import Batch, EnvSpec, Hyper, Loss, Params, Ratio, View
+from jaxlsvq.types import Batch, EnvSpec, Loss, Params, Tree, View
 
 
-class TdLearner:
+class TdLearner(Learner):
     """Double Q-learning on λ-returns; with λ = 0, equation 7 of the LSVQ paper."""
+
+    companions: tuple[str, ...] = ()
+    """A subclass's own networks that share the agent's optimiser."""
 
     def __init__(self, algo: AlgoSettings, spec: EnvSpec) -> None:
         self.agent = Agent(algo, spec)
         self.head = self.agent.head
         self.mixer = make_mixer(algo.mixer)
         self.noise_size = 2 * spec.agents
-        groups = {"value": ("torso", "head", "mixer"), **{name: (name,) for name in self.head.own_groups}}
-        self.stages: tuple[Stage, ...] = (Stage(self.loss, groups),)
+        self.stages = (Stage(self.loss, acting_groups(self.head, "value", "mixer", *self.companions)),)
 
     def init(self, key: Array, view: View) -> Params:
         agent_key, mixer_key = jax.random.split(key)
-        mixer = self.mixer.init(mixer_key, jnp.zeros(view.alive.shape), view.state)
-        return {**self.agent.init(agent_key, view), "mixer": mixer}
+        return {**self.agent.init(agent_key, view), "mixer": self.mixer.init(mixer_key, view)}
 
-    def initial_carry(self, count: int) -> Float[Array, "B N H"]:
+    def initial_carry(self, count: int) -> Tree:
         return self.agent.initial_carry(count)
 
-    def act(
-        self,
-        params: Params,
-        carry: Float[Array, "B N H"],
-        view: View,
-        last_action: Int[Array, "B N"],
-        first: Bool[Array, "B"],
-        exploration: Exploration | None,
-    ) -> tuple[Float[Array, "B N H"], Int[Array, "B N"]]:
-        carry, values = self.agent.step(params, carry, view.obs, last_action, first)
-        if exploration is None:
-            return carry, greedy(values, view.legal)
-        noise = exploration.noise.reshape(*last_action.shape, 2)
-        return carry, epsilon_greedy(values, view.legal, exploration.epsilon, noise)
+    def act(self, params: Params, carry: Tree, now: Situation) -> Decision:
+        hidden = self.agent.step(params, carry, *now.inputs)
+        return Decision(choose(self.head.values(params, hidden, now.view.obs), now), hidden)
 
-    def loss(self, params: Params, target: Params, batch: Batch[View], hyper: Hyper) -> Loss:
-        """The squared TD error, and the head's own terms (equation 9)."""
-        values = self.agent.unroll(params, batch)
-        taken = forward(
-            self.mixer, params["mixer"], value_of(values[:-1], batch.action), batch.seen.state[:-1]
-        )
-        returns = self.returns(lax.stop_gradient(params), target, lax.stop_gradient(values), batch, hyper)
-        chex.assert_equal_shape([taken, returns])
-        own = self.head.loss(params, batch, hyper)
-        mean_value = Ratio(
-            jnp.sum(batch.valid * taken.mean(axis=-1)) / hyper.reward_scale, jnp.sum(batch.valid, dtype=float)
-        )
-        return Loss(
-            {"td": jnp.mean((taken - returns) ** 2, axis=-1), **own.terms},
-            {"train/value": mean_value, **own.stats},
-        )
+    def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
+        """The acting network's values."""
+        return self.agent.unroll(params, batch)
 
-    def returns(
-        self,
-        params: Params,
-        target: Params,
-        values: Float[Array, "T+1 B N A"],
-        batch: Batch[View],
-        hyper: Hyper,
+    def taken(
+        self, params: Params, values: Float[Array, "T+1 B N A"], batch: Batch[View]
     ) -> Float[Array, "T B V"]:
+        """Q_tot at the replayed actions."""
+        return self.mixer.score(params["mixer"], values[:-1], batch.before, batch.action)
+
+    def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
+        return {"Q_tot": self.taken(params, self.values(params, batch), batch).mean(axis=-1)}
+
+    def loss(self, params: Params, lesson: Lesson) -> Loss:
+        """The value loss, and the head's own terms (equation 9 of the LSVQ paper)."""
+        target = self.head.target_params(lax.stop_gradient(params), lesson.target)
+        own = self.head.loss(params, lesson.batch, lesson.hyper)
+        return self.value_loss(params, lesson._replace(target=target)) | own
+
+    def value_loss(self, params: Params, lesson: Lesson) -> Loss:
+        values = self.values(params, lesson.batch)
+        return td_loss(self.taken(params, values, lesson.batch), self.returns(values, lesson), lesson)
+
+    def returns(self, values: Float[Array, "T+1 B N A"], lesson: Lesson) -> Float[Array, "T B V"]:
         """Regression targets: the online `values` choose the next actions; the target scores them."""
-        target = self.head.target_params(params, target)
-        best = greedy(values[1:], batch.seen.legal[1:])
-        utilities = value_of(self.agent.unroll(target, batch)[1:], best)
-        next_value = forward(self.mixer, target["mixer"], utilities, batch.seen.state[1:])
-        reward, discount = hyper.reward_scale * batch.reward, hyper.gamma * batch.discount
-        return lambda_returns(reward, discount, batch.valid, next_value, hyper.td_lambda)
+        target, batch = lesson.target, lesson.batch
+        best = greedy(values[1:], batch.after.legal)
+        next_value = self.mixer.score(target["mixer"], self.values(target, batch)[1:], batch.after, best)
+        return returns_from(next_value, lesson)
+
+
+def choose(values: Float[Array, "B N A"], now: Situation) -> Int[Array, "B N"]:
+    """ε-greedy actions, from the first 2N random words; greedy ones in evaluation."""
+    if now.epsilon is None:
+        return greedy(values, now.view.legal)
+    noise = now.noise[:, : 2 * values.shape[1]].reshape(*now.last_action.shape, 2)
+    return epsilon_greedy(values, now.view.legal, now.epsilon, noise)

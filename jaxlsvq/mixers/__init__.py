@@ -1,14 +1,19 @@
 """Ways to combine the agents' utilities into the values that are regressed on the team's return."""
 
-import flax.linen as nn
-
+from jaxlsvq.mixers.dense import Dense
+from jaxlsvq.mixers.mixer import Mixer
 from jaxlsvq.mixers.plain import Independent, Vdn
 from jaxlsvq.mixers.qmix import Qmix
-from jaxlsvq.settings import PlainMixerSettings, QmixSettings
+from jaxlsvq.mixers.qplex import Qplex
+from jaxlsvq.settings import DenseMixerSettings, MixerSettings, QmixSettings, QplexSettings
 
 
-def make_mixer(settings: PlainMixerSettings | QmixSettings) -> nn.Module:
-    """A module from utilities [..., N] and a state [..., S] to [..., 1], or to [..., N] if independent."""
-    if isinstance(settings, QmixSettings):
-        return Qmix(settings.embed, settings.width)
+def make_mixer(settings: MixerSettings) -> Mixer:
+    match settings:
+        case QmixSettings():
+            return Qmix(settings.embed, settings.width, monotonic=settings.name == "qmix")
+        case QplexSettings():
+            return Qplex(settings)
+        case DenseMixerSettings():
+            return Dense(settings.width)
     return Vdn() if settings.name == "vdn" else Independent()

@@ -1,23 +1,21 @@
 """The mixers without weights."""
 
-import flax.linen as nn
 from jax import Array
 from jaxtyping import Float
 
+from jaxlsvq.mixers.mixer import Mix, Mixer
+from jaxlsvq.types import Tree, View
 
-class Vdn(nn.Module):
+
+class Vdn(Mixer):
     """Q_tot = Σ q_i."""
 
-    def __call__(
-        self, utilities: Float[Array, "*batch N"], state: Float[Array, "*batch S"]
-    ) -> Float[Array, "*batch 1"]:
-        return utilities.sum(axis=-1, keepdims=True)
+    def prepare(self, weights: Tree, values: Float[Array, "*batch N A"], view: View) -> Mix:
+        return lambda utilities, _: utilities.sum(axis=-1, keepdims=True)
 
 
-class Independent(nn.Module):
+class Independent(Mixer):
     """No mixing, as in IQL: each agent's utility is regressed on the team's return."""
 
-    def __call__(
-        self, utilities: Float[Array, "*batch N"], state: Float[Array, "*batch S"]
-    ) -> Float[Array, "*batch N"]:
-        return utilities
+    def prepare(self, weights: Tree, values: Float[Array, "*batch N A"], view: View) -> Mix:
+        return lambda utilities, _: utilities

@@ -54,3 +54,8 @@ def distinct_below(limit: Int[Array, ""], noise: UInt32[Array, "*batch B"]) -> I
         return jnp.where(taken & (jnp.arange(size) == position), highest, chosen)
 
     return lax.fori_loop(1, size, settle, draws)
+
+
+def joint_one_hot(action: Int[Array, "*batch N"], actions: int) -> Float[Array, "*batch N*A"]:
+    """The agents' one-hot actions, end to end."""
+    return (action[..., None] == jnp.arange(actions)).astype(jnp.float32).reshape(*action.shape[:-1], -1)

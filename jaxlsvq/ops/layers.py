@@ -38,3 +38,24 @@ class Mlp(nn.Module):
             layer = nn.Dense(width, kernel_init=start, bias_init=start, name=f"layer{index}")
             rows = layer(nn.relu(rows) if index else rows)
         return rows.reshape(*inputs.shape[:-1], -1)
+
+
+def shared_part(weights: Tree, leading: Float[Array, "*batch shared"]) -> Float[Array, "*batch width"]:
+    """What an `Mlp`'s leading inputs add to its first layer. `finish` takes it from there."""
+    first = weights["params"]["layer0"]
+    return _product(leading, first["kernel"][: leading.shape[-1]]) + first["bias"]
+
+
+def finish(
+    weights: Tree, shared: Float[Array, "*batch width"], trailing: Float[Array, "J *batch inputs"]
+) -> Float[Array, "J *batch outputs"]:
+    """An `Mlp`'s outputs for J inputs that differ only in their trailing part."""
+    first, *rest = (weights["params"][f"layer{index}"] for index in range(len(weights["params"])))
+    rows = shared + _product(trailing, first["kernel"][-trailing.shape[-1] :])
+    for layer in rest:
+        rows = _product(nn.relu(rows), layer["kernel"]) + layer["bias"]
+    return rows
+
+
+def _product(inputs: Array, kernel: Array) -> Array:
+    return (inputs.reshape(-1, len(kernel)) @ kernel).reshape(*inputs.shape[:-1], -1)

@@ -21,7 +21,7 @@ def select(condition: Bool[Array, "*leading"], chosen: Tree, otherwise: Tree) ->
 
 def merge_leading(tree: Tree) -> Tree:
     """Every leaf with its first two axes joined."""
-    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), tree)
+    return jax.tree.map(lambda leaf: lax.collapse(leaf, 0, 2), tree)
 
 
 def split_leading(tree: Tree, first: int) -> Tree:

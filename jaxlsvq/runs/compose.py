@@ -11,12 +11,13 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
-from jaxlsvq.config_files import CONFIGS, GROUPS, choices
+from jaxlsvq.config_files import CONFIGS, GROUPS, PARTS, choices
 from jaxlsvq.envs import with_proper_names
 from jaxlsvq.errors import UserError, match_name, nearest_hint
 from jaxlsvq.settings import Settings, flatten
 
-LABELS = ("algo.name", "env.name")
+FAULTS_SHOWN = 5
+LABELS = ("algo.name", "algo.learner", "algo.head.name", "algo.mixer.name", "env.name")
 TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "wandb.project", "wandb.entity", "wandb.group")
 """Taken as typed: Hydra's grammar would choke on, or interpret, commas, brackets and `${...}` in them."""
 
@@ -30,6 +31,7 @@ def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
             raise UserError(f"'{argument}' is not a setting. Write NAME=VALUE, with no spaces around '='.")
         if not value:
             raise UserError(f"{name}= has no value.")
+        name = name.replace("algo/", "algo.")  # Hydra's own spelling of a group within a group.
         given.pop(name, None)
         given[name] = value
     return given
@@ -38,9 +40,9 @@ def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
 def compose_settings(arguments: Sequence[str]) -> Settings:
     """The config files that the arguments choose, with the remaining arguments on top."""
     given = parse_arguments(arguments)
-    chosen = {
-        group: match_name(group, given.pop(group), choices(group)) for group in GROUPS if group in given
-    }
+    # `algo.mixer={embed:64}` changes the mixer that is there, and names no other.
+    named = [group for group in (*GROUPS, *PARTS) if not given.get(group, "{").startswith("{")]
+    chosen = {group.replace(".", "/"): match_name(group, given.pop(group), choices(group)) for group in named}
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
             config = compose("config", [f"{group}={name}" for group, name in chosen.items()])
@@ -58,7 +60,7 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
         if not (is_known or name.startswith("env.kwargs")):
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
         if name in LABELS:
-            raise UserError(f"{name} is only a label. Choose with {name.partition('.')[0]}=NAME.")
+            raise UserError(f"{name} is only a label. Choose with {name.rpartition('.')[0]}=NAME.")
         change = _text(value) if name in TEXT_SETTINGS else _parsed(name, value)
         for key in reversed(name.split(".")):
             change = {key: change}
@@ -66,7 +68,8 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
     try:
         settings = Settings.model_validate(tree)
     except ValidationError as error:
-        raise UserError(" ".join(_explain(fault, tree, known) for fault in error.errors())) from error
+        faults = error.errors()[:FAULTS_SHOWN]
+        raise UserError(" ".join(_explain(fault, tree, known) for fault in faults)) from error
     return settings.model_copy(update={"env": with_proper_names(settings.env)})
 
 
@@ -96,22 +99,27 @@ def _text(value: str) -> str | None:
 
 def _hint(name: str, known: list[str]) -> str:
     """Users often have the last word right, or nearly, and the section wrong."""
+    known = [key for key in known if key not in LABELS]
     by_last_word = {key.rpartition(".")[2]: key for key in reversed(known)}
     word = difflib.get_close_matches(name.rpartition(".")[2].lower(), by_last_word, n=1, cutoff=0.8)
-    whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS], n=1, cutoff=0.85)
+    whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS, *PARTS], n=1, cutoff=0.85)
     if word and not whole:
         return f" Did you mean {by_last_word[word[0]]}?"
     return nearest_hint(name, [*known, *GROUPS])
 
 
 def _explain(fault: Any, tree: Any, known: list[str]) -> str:
-    path = []
+    path, cell = [], []
     for position, key in enumerate(fault["loc"], 1):
-        # pydantic adds the `name` of a head, mixer or environment to the path.
-        if isinstance(tree, dict) and (key in tree or position == len(fault["loc"])):
+        if isinstance(key, int):
+            cell.append(key + 1)
+        # pydantic adds the tag of a learner, head, mixer or environment to the path.
+        elif isinstance(tree, dict) and (key in tree or position == len(fault["loc"])):
             path.append(str(key))
             tree = tree.get(key)
     name, reason = ".".join(path), fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if cell:
+        return f"{name} has {fault['input']} in row {cell[0]}, column {cell[1]}: it {reason}."
     if fault["type"] == "extra_forbidden":
         return f"unknown setting {name}.{_hint(name, [key for key in known if key != name])}"
     if fault["type"] == "missing" or fault["input"] is None:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import mean, stdev
 
 from tqdm import tqdm
@@ -81,9 +81,13 @@ def print_table(rows: list[Line]) -> None:
             for name, style in columns.items()
         )
         table.append([label, *list(cells)[1:]])
+    print("\n".join(aligned(table)))
+
+
+def aligned(table: Sequence[Sequence[str]], gap: str = "  ") -> list[str]:
+    """The rows as lines, with each column flush right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for texts in table:
-        print("  ".join(cell.rjust(width) for cell, width in zip(texts, widths, strict=True)))
+    return [gap.join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in table]
 
 
 def print_summary(lines: Iterable[Line]) -> None:

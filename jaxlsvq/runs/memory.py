@@ -24,13 +24,14 @@ def bytes_by_setting(program: Program) -> dict[str, float]:
     members, rows = settings.num_seeds, program.trainer.length + 1
     sequence = size_in_bytes(shapes.ring) / members / settings.replay.sequences
     heads = getattr(settings.algo.head, "codes", 1)
-    floats_per_agent = 2 * spec.obs_size + 8 * settings.algo.width + 3 * heads * spec.actions
-    row = 4 * (spec.agents * floats_per_agent + 4 * spec.state_size)
+    carry = size_in_bytes(shapes.ring.carry) / members / settings.replay.sequences
+    floats_per_agent = 2 * spec.obs_size + 3 * heads * spec.actions
+    row = 8 * carry + 4 * (spec.agents * floats_per_agent + 4 * spec.state_size)
     noise = 8 * rows * (spec.noise_size + program.learner.noise_size)
     copies = SAVING_COPIES if on_cpu(program.mesh) else 1
     return {
         "replay.sequences": copies * sequence,
-        "replay.batch": rows * row + sequence,
+        "replay.batch": rows * (row + 4 * program.learner.scratch_size) + sequence,
         "rollout.envs": row + noise + 3 * sequence,
         "weights": (copies + 1) * size_in_bytes(shapes.weights) / members,
     }

@@ -16,7 +16,7 @@ from jaxlsvq.envs import make_env
 from jaxlsvq.learners import make_learner
 from jaxlsvq.ops.trees import each_member
 from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh
-from jaxlsvq.settings import Settings
+from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.training.evaluation import Scores, play
 from jaxlsvq.training.iteration import Trainer, TrainState
 from jaxlsvq.training.update import PARTS
@@ -41,12 +41,14 @@ def member_hypers(settings: Settings) -> Hyper:
         "gamma": algo.gamma,
         "td_lambda": algo.td_lambda,
         "reward_scale": algo.reward_scale,
-        "beta": getattr(algo.head, "beta", 0),
         "epsilon_start": epsilon.start,
         "epsilon_end": epsilon.end,
         "epsilon_steps": epsilon.steps,
     }
-    return Hyper(**{name: np.full(settings.num_seeds, value, np.float32) for name, value in values.items()})  # type: ignore[arg-type]
+    named = flatten(algo.model_dump()).items()
+    own = {name: value for name, value in named if name not in values and type(value) in (int, float)}
+    hyper = Hyper(**values, own=own)  # type: ignore[arg-type]
+    return jax.tree.map(lambda value: np.full(settings.num_seeds, value, np.float32), hyper)
 
 
 class Program:

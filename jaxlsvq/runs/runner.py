@@ -9,11 +9,13 @@ import jax
 import numpy as np
 
 from jaxlsvq import STARTED
+from jaxlsvq.envs.matrix import MatrixGame
 from jaxlsvq.errors import UserError
 from jaxlsvq.runs import console
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.compose import checked_settings
 from jaxlsvq.runs.folder import RunFolder
+from jaxlsvq.runs.joint_table import print_joint_values
 from jaxlsvq.runs.memory import available_bytes, refuse_oversized
 from jaxlsvq.runs.metrics import Line, MetricsFile, evaluation_metrics, read_lines, training_metrics
 from jaxlsvq.runs.program import Program
@@ -40,11 +42,13 @@ def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int
         console.say(f"Run folder: {folder.path}\nResume with: {resume_command(folder)}")
         metrics = MetricsFile(folder.metrics, int(progress.metrics_lines), console.warn)
         with tracking(settings, folder) as track:
-            stopped_by = Loop(program, folder, metrics, track, progress).run(state)
+            state, stopped_by = Loop(program, folder, metrics, track, progress).run(state)
         if stopped_by:
             console.say(f"Stopped and saved. Resume with: {resume_command(folder)}")
             return 128 + stopped_by
         console.print_summary(read_lines(folder.metrics))
+        if isinstance(program.env, MatrixGame):
+            print_joint_values(program, program.env, state.weights.average)
     return 0
 
 
@@ -86,11 +90,11 @@ class Loop:
         self.logged, self.evaluated = progress.logged, progress.evaluated
         self.rollouts_per_chunk = 1
 
-    def run(self, state: TrainState | None) -> int:
-        """Train to `total_steps`, or to a signal, whose number is returned."""
+    def run(self, state: TrainState | None) -> tuple[TrainState, int]:
+        """Train to `total_steps`, or to a signal, whose number is returned with the state."""
         total = self.settings.total_steps
-        if self.evaluated.min() >= total:
-            return 0
+        if state is not None and self.evaluated.min() >= total:
+            return state, 0
         console.say(
             f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s)."
         )
@@ -113,7 +117,7 @@ class Loop:
                     self._save(state)
                     saved_at = time.monotonic()
                 if leaving:
-                    return stopped_by
+                    return state, stopped_by
 
     def _advance(self, state: TrainState, point: int) -> TrainState:
         began, before = time.monotonic(), np.array(state.rollouts)

@@ -1,4 +1,4 @@
-"""Greedy evaluation on whole episodes."""
+"""Greedy evaluation on whole episodes, and the values of opening moves."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, UInt32
 
 from jaxlsvq.envs.protocol import Env
 from jaxlsvq.learners.protocol import Learner
-from jaxlsvq.training.rollout import Actors, advance, begin
+from jaxlsvq.training.rollout import Actors, advance, begin, collect, with_views
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 from jaxlsvq.types import Params
 
@@ -35,7 +35,7 @@ def play(
     key = jax.random.fold_in(stream_key(seed, Stream.EVALUATION), occasion)
 
     def noise(step: Array | int) -> Array:
-        return noise_for(jax.random.fold_in(key, step), episodes, (env.spec.noise_size,))
+        return noise_for(jax.random.fold_in(key, step), episodes, (env.spec.noise_size + learner.noise_size,))
 
     def step(loop: tuple[Array, Actors]) -> tuple[Array, Actors]:
         count, actors = loop
@@ -45,3 +45,15 @@ def play(
         lambda loop: ~loop[1].over.all(), step, (jnp.int32(1), begin(env, learner, noise(0)))
     )
     return Scores(actors.earned, actors.won, actors.length)
+
+
+def opening_values(
+    env: Env, learner: Learner, params: Params, actions: Int[Array, "J N"]
+) -> dict[str, Float[Array, "J"]]:
+    """The learner's estimates of the return if an episode opens with each of the joint actions."""
+    noise = jnp.zeros((2, len(actions), env.spec.noise_size + learner.noise_size), jnp.uint32)
+    _, batch, _ = collect(
+        env, learner, params, begin(env, learner, noise[0]), None, noise, whole_episodes=True
+    )
+    batch = with_views(env, batch._replace(last_action=batch.last_action.at[1].set(actions)))
+    return {name: values[0] for name, values in learner.joint_values(params, batch).items()}

@@ -1,5 +1,6 @@
 """Training as pure functions of one pytree: a rollout, a write to replay and some updates, repeated."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class Trainer:
         weights = init_weights(learner, settings.update, learner.init(stream_key(seed, Stream.WEIGHTS), view))
         state = TrainState(seed, jnp.int32(0), jnp.int32(0), weights, Tally({}, {}), actors, None)  # type: ignore[arg-type]
         _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper)
-        _, learning = jax.eval_shape(self._learn, weights, batch, hyper)
+        words = jnp.zeros((len(actors.over), learner.lesson_noise_size), jnp.uint32)
+        _, learning = jax.eval_shape(self._learn, weights, batch, hyper, state.env_steps, words)
         ring = replay.empty(batch, len(noise), settings.replay.sequences // settings.rollout.parts)
         return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
 
@@ -88,7 +90,7 @@ class Trainer:
         )[1]
 
     def _iterate(self, states: TrainState, hypers: Hyper, running: Bool[Array, "M"]) -> TrainState:
-        states, chosen = trees.each_member(self._act, states, hypers, running)
+        states, chosen, noise = trees.each_member(self._act, states, hypers, running)
         enough = max(self.settings.replay.warmup, self.settings.replay.batch)
         learning = running & (states.rollouts >= -(-enough // self.settings.rollout.envs))
 
@@ -100,7 +102,9 @@ class Trainer:
                 weights = lax.cond(
                     due, partial(trees.each_member, self._refit), lambda kept, _: kept, weights, batch
                 )
-            weights, stats = trees.each_member(self._learn, weights, batch, hypers)
+            weights, stats = trees.each_member(
+                self._learn, weights, batch, hypers, states.env_steps, noise[:, index]
+            )
             return trees.select(learning, (weights, trees.add(totals, stats)), loop)
 
         count = jnp.where(learning.any(), self.settings.update.per_rollout, 0)
@@ -110,8 +114,10 @@ class Trainer:
         tally = states.tally._replace(learning=trees.add(states.tally.learning, lax.psum(totals, PARTS)))
         return states._replace(weights=weights, tally=tally)
 
-    def _act(self, state: TrainState, hyper: Hyper, running: Bool[Array, ""]) -> tuple[TrainState, Array]:
-        """Store a rollout, and choose the sequences for the updates that follow it."""
+    def _act(
+        self, state: TrainState, hyper: Hyper, running: Bool[Array, ""]
+    ) -> tuple[TrainState, Array, Array]:
+        """Store a rollout, and choose the sequences and the random words of the updates that follow it."""
         actors, batch, stats, noise = self._collect(state, hyper)
         stats, steps = lax.psum((stats, batch.valid.sum()), PARTS)
         ring = replay.add(state.ring, state.rollouts * self.envs_per_part, batch, running)
@@ -125,26 +131,30 @@ class Trainer:
             actors=actors,
             ring=ring,
         )
-        return state, replay.choose(ring, state.rollouts * self.envs_per_part, noise)
+        chosen = replay.choose(ring, state.rollouts * self.envs_per_part, noise[..., 0])
+        return state, chosen, noise.reshape(len(noise), -1, noise.shape[-1])[..., 1:]
 
     def _collect(
         self, state: TrainState, hyper: Hyper
     ) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
-        """A rollout, and the random words for sampling. One draw serves the whole iteration."""
+        """A rollout, and the random words for the updates. One draw serves the whole iteration."""
         parts, width = self._parts(), self.env.spec.noise_size + self.learner.noise_size
         acting = self.envs_per_part * (self.length + 1) * width
-        sampling = self.settings.update.per_rollout * self.batch_per_part
+        sampling = self.settings.update.per_rollout, self.batch_per_part, 1 + self.learner.lesson_noise_size
         labels = state.rollouts * self.settings.rollout.parts + parts
-        noise = noise_for(stream_key(state.seed, Stream.TRAINING), labels, (acting + sampling,))
+        noise = noise_for(stream_key(state.seed, Stream.TRAINING), labels, (acting + math.prod(sampling),))
         for_acting = noise[:, :acting].reshape(-1, self.length + 1, width).swapaxes(0, 1)
-        for_sampling = noise[:, acting:].reshape(len(parts), -1, self.batch_per_part).swapaxes(0, 1)
+        for_sampling = noise[:, acting:].reshape(len(parts), *sampling).swapaxes(0, 1)
         epsilon, whole = epsilon_at(hyper, state.env_steps), self.settings.rollout.window is None
         params = state.weights.online
         collected = collect(self.env, self.learner, params, state.actors, epsilon, for_acting, whole)
         return *collected, for_sampling
 
-    def _learn(self, weights: Weights, batch: Batch[Tree], hyper: Hyper) -> tuple[Weights, dict[str, Ratio]]:
-        return update(self.learner, self.settings.update, weights, with_views(self.env, batch), hyper)
+    def _learn(
+        self, weights: Weights, batch: Batch[Tree], hyper: Hyper, env_steps: Array, noise: Array
+    ) -> tuple[Weights, dict[str, Ratio]]:
+        batch = with_views(self.env, batch)
+        return update(self.learner, self.settings.update, weights, batch, hyper, env_steps, noise)
 
     def _refit(self, weights: Weights, batch: Batch[Tree]) -> Weights:
         gather = partial(lax.all_gather, axis_name=PARTS, tiled=True)

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Int, UInt32
 
-from jaxlsvq.learners.protocol import Learner, Stage
+from jaxlsvq.learners.protocol import Learner, Lesson, Stage
 from jaxlsvq.ops.trees import select
 from jaxlsvq.settings import UpdateSettings
 from jaxlsvq.types import Batch, Hyper, Params, Ratio, Tree, View
@@ -45,12 +45,19 @@ def init_weights(learner: Learner, settings: UpdateSettings, params: Params) -> 
 
 
 def update(
-    learner: Learner, settings: UpdateSettings, weights: Weights, batch: Batch[View], hyper: Hyper
+    learner: Learner,
+    settings: UpdateSettings,
+    weights: Weights,
+    batch: Batch[View],
+    hyper: Hyper,
+    env_steps: Int[Array, ""],
+    noise: UInt32[Array, "B R"],
 ) -> tuple[Weights, dict[str, Ratio]]:
     """Run the learner's stages in order. The statistics are those of this device's share of the batch."""
     stats: dict[str, Ratio] = {}
+    lesson = Lesson(weights.target, batch, hyper, env_steps, noise)
     for stage in learner.stages:
-        weights, stage_stats = _descend(stage, make_optimiser(settings.optimiser), weights, batch, hyper)
+        weights, stage_stats = _descend(stage, make_optimiser(settings.optimiser), weights, lesson)
         stats |= stage_stats
     updates = weights.updates + 1
     # At first the average follows more closely, so that it does not hold on to untrained weights.
@@ -76,15 +83,19 @@ def refit(learner: Learner, weights: Weights, whole_batch: Batch[View]) -> Weigh
 
 
 def _descend(
-    stage: Stage, optimiser: optax.GradientTransformation, weights: Weights, batch: Batch[View], hyper: Hyper
+    stage: Stage, optimiser: optax.GradientTransformation, weights: Weights, lesson: Lesson
 ) -> tuple[Weights, dict[str, Ratio]]:
-    steps = jnp.sum(batch.valid, dtype=jnp.float32)
+    valid, hyper = lesson.batch.valid, lesson.hyper
+    steps = jnp.sum(valid, dtype=jnp.float32)
 
     def summed_loss(params: Params) -> tuple[Array, dict[str, Ratio]]:
-        loss = stage.loss(params, weights.target, batch, hyper)
-        sums = {name: jnp.sum(jnp.where(batch.valid, term, 0)) for name, term in loss.terms.items()}
-        means = {f"loss/{name}": Ratio(total, steps) for name, total in sums.items()}
-        return sum(sums.values(), jnp.zeros(())), {**means, **loss.stats}
+        """The sum that, over all parts and divided by their steps, is the loss."""
+        loss, total, means = stage.loss(params, lesson), jnp.zeros(()), {}
+        for name, term in loss.terms.items():
+            by_step = term.shape == valid.shape
+            mean = means[f"loss/{name}"] = Ratio.mean(term, valid if by_step else jnp.ones(term.shape, bool))
+            total += mean.total if by_step else mean.total * lax.pmean(steps, PARTS) / len(term)
+        return total, {**means, **loss.stats}
 
     (loss, stats), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)
     # One vector a group makes the optimiser a few large operations instead of hundreds of small ones.

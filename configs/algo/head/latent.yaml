@@ -1,0 +1,2 @@
+name: latent
+latents: 16

@@ -1,0 +1,4 @@
+# @package algo
+learner: weighted
+alpha: 0.1
+critic_width: 256

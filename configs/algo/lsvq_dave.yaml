@@ -1,0 +1,6 @@
+defaults:
+  - head: lsvq
+  - mixer: free_qmix
+  - learner: dave
+  - _self_
+name: lsvq_dave

@@ -1,0 +1,6 @@
+defaults:
+  - head: latent
+  - mixer: qmix
+  - learner: maven
+  - _self_
+name: maven

@@ -1,0 +1,2 @@
+name: dense
+width: 256

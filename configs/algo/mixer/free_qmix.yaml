@@ -1,0 +1,3 @@
+name: free_qmix
+embed: 32
+width: 64

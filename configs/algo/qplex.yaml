@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: qplex
+  - learner: td
+  - _self_
+name: qplex

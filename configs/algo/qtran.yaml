@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: vdn
+  - learner: qtran
+  - _self_
+name: qtran

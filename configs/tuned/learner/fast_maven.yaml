@@ -1,0 +1,3 @@
+# @package _global_
+algo: {test_latent: likeliest}
+rollout: {window: null}

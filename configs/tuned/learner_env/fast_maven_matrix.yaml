@@ -1,0 +1,3 @@
+# @package _global_
+algo: {information_weight: 1, entropy_weight: 0.001, discriminator_width: 16, policy_width: 16}
+epsilon: {end: 0.05}

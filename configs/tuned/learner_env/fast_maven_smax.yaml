@@ -1,0 +1,3 @@
+# @package _global_
+rollout: {envs: 32}
+replay: {sequences: 2048, warmup: 64}

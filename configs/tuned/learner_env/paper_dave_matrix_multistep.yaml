@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  novelty: {steps: 52_500}

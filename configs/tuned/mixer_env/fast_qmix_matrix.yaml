@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  mixer: {embed: 16, width: 16}

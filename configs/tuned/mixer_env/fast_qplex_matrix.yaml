@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  mixer: {layers: 3, width: 16}

@@ -1,0 +1,30 @@
+"""MAVEN's head, which is generated from the episode's latent."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from jaxlsvq.agents.head import Head
+from jaxlsvq.ops.layers import fan_in_uniform
+from jaxlsvq.types import EnvSpec, Params, View
+
+
+class LatentHead(Head):
+    """q_i = h_iᵀW, where W is one dense layer's output for [one-hot latent, one-hot id]."""
+
+    def __init__(self, latents: int, spec: EnvSpec) -> None:
+        self.latents, self.spec = latents, spec
+
+    def init(self, key: Array, hidden: Float[Array, "B N H"], view: View) -> Params:
+        shape, start = (hidden.shape[-1], self.spec.actions), fan_in_uniform(self.latents + self.spec.agents)
+        rows = {"latent": self.latents, "id": self.spec.agents, "bias": 1}
+        keys = dict(zip(rows, jax.random.split(key, len(rows)), strict=True))
+        return {"head": {name: start(keys[name], (count, *shape)) for name, count in rows.items()}}
+
+    def values(
+        self, params: Params, hidden: Float[Array, "*time B N H"], context: Float[Array, "B Z"]
+    ) -> Float[Array, "*time B N A"]:
+        head = params["head"]
+        by_episode, by_agent = jnp.tensordot(context, head["latent"], axes=1), head["id"] + head["bias"]
+        return jnp.einsum("...bnh,bnha->...bna", hidden, by_episode[:, None] + by_agent)
