@@ -16,6 +16,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from jaxlsvq.runs.devices import usable_cores
 from jaxlsvq.runs.metrics import Line, read_lines
 
@@ -48,17 +50,28 @@ def command(name: str, *arguments: str) -> list[str]:
 
 
 @contextmanager
-def trained(*settings: str) -> Iterator[Path]:
+def trained(*settings: str, variables: Mapping[str, str] = COLD) -> Iterator[Path]:
     """The folder of a finished run, which is deleted afterwards."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            command("train", *settings, f"run_dir={folder}"), check=True, env=COLD, stdout=sys.stderr
-        )
+        arguments = command("train", *settings, f"run_dir={folder}")
+        subprocess.run(arguments, check=True, env=variables, stdout=sys.stderr)
         yield Path(folder)
 
 
 def metrics(folder: Path) -> list[Line]:
     return list(read_lines(folder / "metrics.jsonl"))
+
+
+def steady_rate(folder: Path) -> float:
+    """Real steps of all members over the wall time, from the first line with updates to the last but one."""
+    by_member: dict[float, list[Line]] = {}
+    for line in metrics(folder):
+        if line["train/updates"] and "eval/return" not in line:
+            by_member.setdefault(line["member"], []).append(line)
+    return sum(
+        (each[-1]["env_steps"] - each[0]["env_steps"]) / (each[-1]["wall_s"] - each[0]["wall_s"])
+        for each in by_member.values()
+    )
 
 
 def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
@@ -94,6 +107,26 @@ def record(name: str, figures: Mapping[str, Any]) -> None:
     )
     (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)
+
+
+def recorded_rows(name: str) -> dict[str, Any]:
+    """The rows of a benchmark that is too long to run at one go, by their labels."""
+    path = RESULTS / f"{name}.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def record_row(name: str, label: str, figures: Mapping[str, Any]) -> None:
+    """Add or replace one row. Several processes may share the work."""
+    with FileLock(Path(tempfile.gettempdir()) / f"jaxlsvq-{name}.lock"):
+        rows = sorted((recorded_rows(name) | {label: figures}).items())
+        lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(row)}" for key, row in rows)
+        (RESULTS / f"{name}.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+    print(label, json.dumps(figures), file=sys.stderr)
+
+
+def print_markdown(rows: list[list[str]]) -> None:
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print(f"| {' | '.join(row)} |")
 
 
 def _processor() -> str:

@@ -5,7 +5,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import metrics, parser, peer_lines, record, trained
+from benchmarks.common import parser, peer_lines, record, steady_rate, trained
 
 TIMED_ROLLOUTS = 12
 PEER = {
@@ -25,14 +25,8 @@ PEER_VARIANTS = {
 
 
 def ours(map_name: str) -> float:
-    """Real steps of both members over the wall time, from the first line with updates to the last but one."""
     with trained("+experiment=same_work", f"env.map={map_name}", "total_steps=8e4") as folder:
-        timed = [line for line in metrics(folder) if line["train/updates"] and "eval/return" not in line]
-    members = ([line for line in timed if line["member"] == member] for member in (0, 1))
-    return sum(
-        (each[-1]["env_steps"] - each[0]["env_steps"]) / (each[-1]["wall_s"] - each[0]["wall_s"])
-        for each in members
-    )
+        return steady_rate(folder)
 
 
 def theirs(checkout: Path, map_name: str, seeds: int, variables: dict[str, str]) -> float:

@@ -1,7 +1,9 @@
 """The type and range of every setting. Their values are in `configs/`, their meaning in docs/settings.md."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from jaxlsvq.errors import match_name
@@ -17,7 +19,7 @@ def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number")
     try:
-        return float(value) if isinstance(value, str) else value
+        return float(value.replace("\N{MINUS SIGN}", "-")) if isinstance(value, str) else value
     except ValueError:
         raise ValueError("should be a number such as 20000, 2e4 or 0.5") from None
 
@@ -157,6 +159,10 @@ class JaxmarlSettings(EnvSection):
 
 
 def _table(value: Any) -> Any:
+    if isinstance(value, str):
+        # This loader leaves every cell as text. The others would read 010 as 8.
+        with suppress(yaml.YAMLError):
+            value = yaml.load(value, yaml.BaseLoader)
     if not (isinstance(value, list) and value and all(isinstance(row, list) and row for row in value)):
         raise ValueError("should be a list of rows, such as [[1,0],[0,2]]")
     for number, row in enumerate(value, 1):

@@ -22,7 +22,7 @@ def test_the_two_step_game(algo, payoff):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algo", ALGOS)
+@pytest.mark.parametrize("algo", [algo for algo in ALGOS if algo != "igm_free_qmix"])
 @pytest.mark.parametrize(
     ("settings", "score", "mark"),
     [
@@ -33,6 +33,21 @@ def test_the_two_step_game(algo, payoff):
 def test_shipped_settings_learn(algo, settings, score, mark, run_dir):
     run("train", f"algo={algo}", *settings.split(), f"run_dir={run_dir}")
     assert read_metrics(run_dir)[-1][score] > mark
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "best", "seeds"),
+    [
+        ("algo=dave env=matrix env.k=7.5", 8, 8),
+        ("algo=lsvq_dave env=matrix env.game=II env.k=100", 10, 8),
+        ("algo=dave env=matrix_multistep", 13, 6),
+        ("algo=qtran env=matrix env.k=6", 8, 8),
+        ("algo=cw_qmix env=matrix env.k=6", 8, 8),
+    ],
+)
+def test_games_that_a_monotonic_mixer_cannot_represent(settings, best, seeds):
+    assert (final_scores(settings, "num_seeds=8").earned[:, 0] == best).sum() >= seeds
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ import pytest
 import yaml
 from helpers import SMALL, command, read_metrics, run, settings_of, toy
 
+from jaxlsvq.runs.compose import LABELS
 from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.metrics import MetricsFile, read_lines
 from jaxlsvq.settings import flatten
@@ -254,7 +255,7 @@ def test_a_folder_of_format_1_opens_and_resumes(run_dir):
         before[-1]["eval/return"], abs=1e-3
     )
     config = flatten(yaml.safe_load((run_dir / "config.yaml").read_text()))
-    settings = [f"{name}={json.dumps(value)}" for name, value in config.items() if not name.endswith("name")]
+    settings = [f"{name}={json.dumps(value)}" for name, value in config.items() if name not in LABELS]
     run("train", *settings, "algo=lsvq_qmix", "preset=fast", "total_steps=200", f"run_dir={run_dir}")
     assert read_metrics(run_dir)[:-1] == before
     assert read_metrics(run_dir)[-1]["train/updates"] > before[-1]["train/updates"] > 0

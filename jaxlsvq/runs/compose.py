@@ -18,7 +18,7 @@ from jaxlsvq.settings import Settings, flatten
 
 FAULTS_SHOWN = 5
 LABELS = ("algo.name", "algo.learner", "algo.head.name", "algo.mixer.name", "env.name")
-TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "wandb.project", "wandb.entity", "wandb.group")
+TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "env.payoff", "wandb.project", "wandb.entity", "wandb.group")
 """Taken as typed: Hydra's grammar would choke on, or interpret, commas, brackets and `${...}` in them."""
 
 

@@ -1,3 +1,4 @@
 # @package _global_
-algo: {information_weight: 1, entropy_weight: 0.001, discriminator_width: 16, policy_width: 16}
-epsilon: {end: 0.05}
+lr: 1e-3
+algo: {information_weight: 300, entropy_weight: 0.001, discriminator_width: 16, policy_width: 16}
+epsilon: {end: 0.05, steps: 100}

@@ -1,2 +1,3 @@
 # @package _global_
-defaults: [fast_maven_matrix]
+algo: {information_weight: 30, entropy_weight: 0.001, discriminator_width: 16, policy_width: 16}
+epsilon: {end: 0.01, steps: 100}

@@ -1,2 +1,2 @@
 # @package _global_
-algo: {layer_norm: false, joint_width: 32, bound_weight: 1}
+algo: {layer_norm: false, reward_scale: 30, joint_width: 32, bound_weight: 10}

@@ -1,2 +1,2 @@
 # @package _global_
-defaults: [fast_qtran_matrix]
+algo: {layer_norm: false, joint_width: 32, bound_weight: 1}

@@ -1,2 +1,3 @@
 # @package _global_
-defaults: [fast_qplex_matrix]
+algo:
+  mixer: {layers: 3, width: 16}
