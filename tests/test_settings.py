@@ -146,6 +146,13 @@ def test_the_papers_preset_is_its_table_2_even_for_the_main_job():
     assert {name: flat[name] for name in table | pymarl} == table | pymarl
 
 
+def test_a_config_file_that_is_not_yaml_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxlsvq.runs.compose.CONFIGS", tmp_path)
+    (tmp_path / "config.yaml").write_text("lr: [1\n")
+    with pytest.raises(UserError, match=r'config\.yaml", line'):
+        settings_of("")
+
+
 def test_lsvq_dave_is_dave_with_another_head():
     both, built = (settings_of(text).model_dump() for text in ("algo=lsvq_dave", "algo=dave algo.head=lsvq"))
     assert both["algo"].pop("name") != built["algo"].pop("name")

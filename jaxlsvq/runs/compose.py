@@ -10,6 +10,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
+from yaml import YAMLError
 
 from jaxlsvq.config_files import CONFIGS, GROUPS, PARTS, choices
 from jaxlsvq.envs import with_proper_names
@@ -47,7 +48,7 @@ def compose_settings(arguments: Sequence[str]) -> Settings:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
             config = compose("config", [f"{group}={name}" for group, name in chosen.items()])
         tree = OmegaConf.to_container(config, resolve=True)
-    except (HydraException, OmegaConfBaseException) as error:
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise UserError(f"the config files could not be read: {error}") from error
     return checked_settings(tree, given)
 
