@@ -11,15 +11,18 @@ from jaxlsvq.ops.choice import greedy
 from jaxlsvq.training.update import init_weights, refit
 
 
+@pytest.fixture
+def batch():
+    return battle_batch()
+
+
 def mean_terms(rig, params, target, batch):
     return rig.mean_terms(params, rig.lesson(batch, target))
 
 
-def test_each_lsvq_term_trains_only_its_own_networks():
+def test_each_lsvq_term_trains_only_its_own_networks(batch):
     rig = Rig("algo=lsvq_qmix algo.head.copy_to_target=false algo.head.unit_codes=true", BATTLE)
-    gradients = jax.jit(jax.jacrev(lambda params: mean_terms(rig, params, rig.weights(1), battle_batch())))(
-        rig.params
-    )
+    gradients = jax.jit(jax.jacrev(lambda params: mean_terms(rig, params, rig.weights(1), batch)))(rig.params)
 
     def reached(gradient):
         networks = {**gradient, **gradient["subtasks"], "subtasks": {}}
@@ -33,20 +36,20 @@ def test_each_lsvq_term_trains_only_its_own_networks():
     }
 
 
-def test_a_shared_subtask_learner_replaces_the_targets_copy():
+def test_a_shared_subtask_learner_replaces_the_targets_copy(batch):
     shared, copied = (Rig(f"algo.head.copy_to_target={flag}", BATTLE) for flag in ("false", "true"))
     target = shared.weights(1)
 
     def td(rig, target):
-        return float(jax.jit(lambda *both: mean_terms(rig, *both, battle_batch())["td"])(rig.params, target))
+        return float(jax.jit(lambda *both: mean_terms(rig, *both, batch)["td"])(rig.params, target))
 
     assert td(shared, target) == pytest.approx(td(copied, {**target, "subtasks": shared.params["subtasks"]}))
     assert td(shared, target) != pytest.approx(td(copied, target))
 
 
-def test_the_papers_update_by_hand():
+def test_the_papers_update_by_hand(batch):
     """PyTorch's RMSProp, a clip of 10 for each group, and a target that is copied on schedule."""
-    rig, batch = Rig("preset=paper update.target_every=2", BATTLE), battle_batch()
+    rig = Rig("preset=paper update.target_every=2", BATTLE)
     weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(target=rig.weights(1))
     gradient = jax.device_get(
         jax.jit(jax.grad(lambda params: sum(mean_terms(rig, params, weights.target, batch).values())))(
@@ -132,8 +135,8 @@ def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
     assert loss.stats["lsvq/code_use"].total.sum() == loss.stats["lsvq/code_use"].divisor == 8 * (5 + 2)
 
 
-def test_subtask_statistics_match_a_count_by_hand():
-    rig, batch = Rig(BATTLE), battle_batch()
+def test_subtask_statistics_match_a_count_by_hand(batch):
+    rig = Rig(BATTLE)
     head, start = rig.learner.head, init_weights(rig.learner, rig.settings.update, rig.params)
     params = jax.jit(lambda weights: refit(rig.learner, weights, batch))(start).online
     means = {
@@ -163,11 +166,9 @@ def test_subtask_statistics_match_a_count_by_hand():
 
 
 @pytest.mark.parametrize(("share", "moves"), [(0, False), (0.005, True)])
-def test_an_unused_code_restarts_only_if_asked(share, moves):
+def test_an_unused_code_restarts_only_if_asked(share, moves, batch):
     rig = Rig(f"algo.head.restart_below={share} algo.head.codes=2", BATTLE)
     rig.params["subtasks"]["codes"][1] = 100
     weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(updates=jnp.int32(200))
-    codes = jax.jit(lambda weights: refit(rig.learner, weights, battle_batch()))(weights).online["subtasks"][
-        "codes"
-    ]
+    codes = jax.jit(lambda weights: refit(rig.learner, weights, batch))(weights).online["subtasks"]["codes"]
     assert (codes != rig.params["subtasks"]["codes"]).any(axis=1).tolist() == [False, moves]
