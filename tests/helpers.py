@@ -79,9 +79,12 @@ class Rig:
             return self.learner.init(jax.random.key(0), view)
 
         rng = np.random.default_rng(seed)
-        return jax.tree.map(
-            lambda leaf: np.float32(rng.normal(size=leaf.shape) / np.sqrt(len(leaf))), jax.eval_shape(init)
-        )
+
+        def draw(leaf):
+            inputs = leaf.shape[-2:][0]  # Stacked kernels have another axis first.
+            return np.float32(rng.normal(size=leaf.shape) / np.sqrt(inputs))
+
+        return jax.tree.map(draw, jax.eval_shape(init))
 
     def lesson(self, batch, target=None, env_steps=0):
         noise = words(3, batch.valid.shape[1], self.learner.lesson_noise_size)

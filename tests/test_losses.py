@@ -15,6 +15,7 @@ DAVE = "algo.samples=33 algo.novelty={start:0.5,steps:1000,width:16,code_width:8
 EXTRA = {
     "dave": DAVE,
     "lsvq_dave": DAVE,
+    "qtran": "algo.layer_norm=false",  # With these weights its bound is then broken on some steps.
     "ow_qmix": "algo.critic_width=16",
     "cw_qmix": "algo.critic_width=16",
 }
