@@ -8,6 +8,7 @@ defaults:
   - optional tuned/learner: ${preset}_${algo/learner}
   - optional tuned/learner_env: ${preset}_${algo/learner}_${env}
   - optional tuned/mixer_env: ${preset}_${algo/mixer}_${env}
+  - optional tuned/algo_env: ${preset}_${algo}_${env}
   - experiment: null
 
 seed: 0

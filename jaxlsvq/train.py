@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from jaxlsvq.config_files import GROUPS, PARTS, choices
+from jaxlsvq.config_files import GROUPS, SUBGROUPS, choices
 from jaxlsvq.errors import reporting_errors
 
 EXAMPLES = """\
@@ -16,7 +16,7 @@ examples:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    listing = "".join(f"  {group + '=':12} {' '.join(choices(group))}\n" for group in (*GROUPS, *PARTS))
+    listing = "".join(f"  {group + '=':12} {' '.join(choices(group))}\n" for group in (*GROUPS, *SUBGROUPS))
     parser = argparse.ArgumentParser(
         "python -m jaxlsvq.train",
         description=__doc__,

@@ -4,10 +4,10 @@ Axis legend, for the whole package:
 
     M  members of a run          P  data parts of a member
     T  transitions; T+1 rows     B  environments, or sequences of a batch
-    N  agents                    A  actions
+    N  agents                    A  actions, or the numbers in a continuous one
     O  observation width         S  state width
     H  hidden width              R  random words
-    K  subtask codes             D  code width
+    K  subtasks, roles           D  code width
     J  joint actions at a row    V  values at a row: 1, or N without mixing
     Z  MAVEN's latents           G  stages of a matrix game
     U  units of a battle         E  enemy units
@@ -27,12 +27,18 @@ Tree: TypeAlias = Any
 Params: TypeAlias = dict[str, Tree]
 """Weights, by network name."""
 
+Action: TypeAlias = Int[Array, "*batch N"] | Float[Array, "*batch N A"]
+"""An index for each agent or, in a continuous task, A numbers within ±1."""
+
 NO_ACTION = -1
-"""The last action on an episode's first row. Its one-hot form is all zeros."""
+"""The last discrete action on an episode's first row. Its one-hot form is all zeros."""
 
 
 class EnvSpec(NamedTuple):
-    """What is fixed about an environment. Learners get (reward - `reward_zero`) / `reward_unit`."""
+    """What is fixed about an environment. Learners get (reward - `reward_zero`) / `reward_unit`.
+
+    In a battle, `stop` is the action that does nothing. Those below it move, and those above have targets.
+    """
 
     agents: int
     actions: int
@@ -45,10 +51,12 @@ class EnvSpec(NamedTuple):
     version: str
     reward_zero: float = 0
     reward_unit: float = 1
+    continuous: bool = False
+    stop: int | None = None
 
 
 class View(NamedTuple):
-    """What learners see of one moment."""
+    """What learners see of one moment. In a continuous task, `legal` marks the numbers that an agent has."""
 
     obs: Float[Array, "*batch N O"]
     legal: Bool[Array, "*batch N A"]
@@ -74,12 +82,12 @@ class Batch(NamedTuple, Generic[Seen]):
     observation has a row of its own. The transition out of that row is not `valid`: it is either
     padding or the reset that leads to a `first` row. `discount` is 0 where the return must not
     bootstrap and 1 elsewhere. `carry` is the recurrent state on entering row 0, and `extras` is
-    whatever the learner recorded at each transition as it acted.
+    whatever the learner recorded at each of the T+1 rows as it acted.
     """
 
     seen: Seen
     first: Bool[Array, "T+1 B"]
-    last_action: Int[Array, "T+1 B N"]
+    last_action: Action
     reward: Float[Array, "T B"]
     discount: Float[Array, "T B"]
     valid: Bool[Array, "T B"]
@@ -97,7 +105,7 @@ class Batch(NamedTuple, Generic[Seen]):
         return jax.tree.map(lambda leaf: leaf[1:], self.seen)
 
     @property
-    def action(self) -> Int[Array, "T B N"]:
+    def action(self) -> Action:
         return self.last_action[1:]
 
 
@@ -129,13 +137,14 @@ class Ratio(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """Named loss terms, and statistics to log.
+    """Named loss terms, statistics to log, and weights that are `assigned` in place of being trained.
 
     The update sums the terms' means: over valid transitions if [T, B], and over sequences if [B].
     """
 
     terms: Mapping[str, Float[Array, "T B"] | Float[Array, "B"]]
     stats: Mapping[str, Ratio]
+    assigned: Mapping[str, Tree] = {}
 
     def __or__(self, other: "Loss") -> "Loss":
-        return Loss({**self.terms, **other.terms}, {**self.stats, **other.stats})
+        return Loss._make({**ours, **theirs} for ours, theirs in zip(self, other, strict=True))

@@ -6,31 +6,20 @@ import sys
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from jax.sharding import Mesh
+from jax.tree_util import Partial
 
+from jaxlsvq.config_files import choices
 from jaxlsvq.envs import make_env
 from jaxlsvq.learners import make_learner
 from jaxlsvq.learners.protocol import Lesson
 from jaxlsvq.runs.compose import compose_settings
 from jaxlsvq.runs.program import Program, member_hypers
-from jaxlsvq.training.rollout import begin, collect, with_views
+from jaxlsvq.training.rollout import begin, collect, noise_width, with_views
 from jaxlsvq.training.update import PARTS, update
 
-ALGOS = [
-    "lsvq_qmix",
-    "lsvq_vdn",
-    "qmix",
-    "vdn",
-    "iql",
-    "dave",
-    "lsvq_dave",
-    "igm_free_qmix",
-    "qtran",
-    "qplex",
-    "ow_qmix",
-    "cw_qmix",
-    "maven",
-]
+ALGOS = choices("algo")
 SMALL = (
     "algo.width=16 rollout.envs=8 rollout.window=6 update.per_rollout=4 "
     "replay.sequences=64 replay.batch=8 replay.warmup=8 eval.episodes=6"
@@ -46,6 +35,8 @@ def toy(name):
 
 
 def program_of(*texts, devices=(1, 1)):
+    if np.prod(devices) > jax.device_count():
+        pytest.skip("too few devices")
     mesh = Mesh(np.array(jax.devices()[: np.prod(devices)]).reshape(devices), ("members", "parts"))
     return Program(settings_of(*texts), mesh)
 
@@ -88,29 +79,31 @@ class Rig:
 
     def lesson(self, batch, target=None, env_steps=0):
         noise = words(3, batch.valid.shape[1], self.learner.lesson_noise_size)
-        return Lesson(target or self.params, batch, self.hyper, np.int32(env_steps), noise)
+        return Lesson(
+            target or self.params, batch, self.hyper, np.int32(env_steps), noise, Partial(lambda whole: whole)
+        )
 
     def mean_terms(self, params, lesson):
         """Every stage's terms, all at the same weights."""
         valid = lesson.batch.valid
         return {
             name: term.mean() if term.ndim == 1 else jnp.sum(jnp.where(valid, term, 0)) / valid.sum()
-            for stage in self.learner.stages
+            for stage in self.learner.prelude + self.learner.main_stages
             for name, term in stage.loss(params, lesson).terms.items()
         }
 
     def updater(self):
-        """One compiled update, as a function of the weights and the batch."""
+        """One compiled update, as a function of the weights, the batch and the steps so far."""
 
-        def step(weights, batch):
-            _, *rest = self.lesson(batch)
+        def step(weights, batch, env_steps):
+            _, *rest, _ = self.lesson(batch)._replace(env_steps=env_steps)
             on_one_part = jax.vmap(
                 lambda _: update(self.learner, self.settings.update, weights, *rest), axis_name=PARTS
             )
             return jax.tree.map(lambda leaf: leaf[0], on_one_part(jnp.zeros(1)))
 
         compiled = jax.jit(step)
-        return lambda weights, batch: jax.device_get(compiled(weights, batch))
+        return lambda weights, batch, env_steps=0: jax.device_get(compiled(weights, batch, env_steps))
 
     def gather(self, steps, count=4, epsilon=1.0, whole=False, actors=None, seed=1):
         """(actors, batch of views, episode statistics)."""
@@ -119,7 +112,7 @@ class Rig:
             actors, batch, stats = collect(self.env, self.learner, params, actors, epsilon, noise, whole)
             return actors, with_views(self.env, batch), stats
 
-        noise = words(seed, steps + 1, count, self.env.spec.noise_size + self.learner.noise_size)
+        noise = words(seed, steps + 1, count, noise_width(self.env, self.learner))
         return jax.device_get(jax.jit(run)(self.params, actors or self.start(count), noise))
 
 
@@ -138,6 +131,32 @@ def battle_batch():
     discount = batch.discount.copy()
     discount[2, 0] = 0  # One of the endings is a true one.
     return batch._replace(reward=np.float32(rng.random(batch.reward.shape)), discount=discount)
+
+
+CHASE = "env=predator_prey env.max_steps=9 algo.width=8"
+
+
+@functools.cache
+def chase_batch():
+    """The same, with continuous actions."""
+    rig = Rig("algo=maddpg", CHASE)
+    batch = rig.gather(6, count=3, actors=rig.gather(6, count=3)[0], seed=2)[1]
+    return batch._replace(reward=np.float32(10 * np.random.default_rng(0).random(batch.reward.shape)))
+
+
+def spoilt(batch, time_axis):
+    """The batch of whole episodes with other values in all its padding."""
+    valid = np.moveaxis(batch.valid, time_axis, 0)
+    padding = np.moveaxis(~np.concatenate([np.ones_like(valid[:1]), valid]), 0, time_axis)
+
+    def spoil(leaf, where=padding):
+        where = where.reshape(where.shape + (1,) * (leaf.ndim - where.ndim))
+        return np.where(where, ~leaf if leaf.dtype == bool else 1 - leaf, leaf)
+
+    seen, last_action, extras = jax.tree.map(spoil, (batch.seen, batch.last_action, batch.extras))
+    return batch._replace(
+        seen=seen, last_action=last_action, extras=extras, reward=spoil(batch.reward, ~batch.valid)
+    )
 
 
 def command(name, *arguments):

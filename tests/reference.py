@@ -23,13 +23,18 @@ def recurrent_step(torso, hidden, obs, last_action, agent):
     weights = torso["params"]
     joined = np.concatenate([weights["obs"]["kernel"], weights["last_action"]["kernel"], weights["id"]])
     actions, agents = len(weights["last_action"]["kernel"]), len(weights["id"])
-    inputs = np.concatenate([obs, np.arange(actions) == last_action, np.arange(agents) == agent]) @ joined
-    inputs = inputs + weights["obs"]["bias"]
-    if "norm" in weights:
-        inputs = (inputs - inputs.mean()) / np.sqrt(inputs.var() + 1e-5) * weights["norm"]["scale"] + weights[
-            "norm"
-        ]["bias"]
-    return gru(weights, hidden, np.maximum(inputs, 0))
+    acted = last_action if np.ndim(last_action) else np.arange(actions) == last_action
+    inputs = np.concatenate([obs, acted, np.arange(agents) == agent]) @ joined + weights["obs"]["bias"]
+    inputs = activate(weights.get("norm"), inputs)
+    if "dense1" in weights:
+        inputs = activate(weights.get("norm1"), mlp(weights["dense1"], inputs))
+    return gru(weights, hidden, inputs)
+
+
+def activate(norm, inputs):
+    if norm:
+        inputs = (inputs - inputs.mean()) / np.sqrt(inputs.var() + 1e-5) * norm["scale"] + norm["bias"]
+    return np.maximum(inputs, 0)
 
 
 def gru(weights, hidden, inputs):
@@ -215,6 +220,18 @@ def scramble(word, counter):
     return mixed
 
 
+def uniforms(word, shape, start=0):
+    words = [scramble(word, start + counter) for counter in range(np.prod(shape))]
+    return (np.reshape(words, shape) // 2**9 + 0.5) / 2**23
+
+
+def relaxed(logits, held, legal, word, t):
+    """A straight-through Gumbel-softmax draw at row t."""
+    noise = np.where(legal, -np.log(-np.log(uniforms(word, logits.shape, t * logits.size))), -np.inf)
+    hard = np.eye(logits.shape[1])[np.argmax(held + noise, axis=1)]
+    return hard + softmax(logits + noise, axis=1) - softmax(held + noise, axis=1)
+
+
 def reconstruction_error(auto_encoder, state, action, actions):
     rebuilt, logits = np.split(mlp(auto_encoder, np.append(state, np.eye(actions)[action])), [len(state)])
     return (
@@ -272,13 +289,19 @@ def subtask_losses(beta, live, frozen, batch):
     )
 
 
-def losses(algo, params, frozen, lesson):
+def by_sequence(learner):
+    def terms(algo, params, frozen, lesson):
+        for b in range(lesson.batch.valid.shape[1]):
+            yield from learner(algo, params, frozen, lesson, b)
+
+    return terms
+
+
+def losses(learner, algo, params, frozen, lesson):
     """Each term's mean."""
-    learner = {"td": td, "weighted": weighted, "qtran": qtran, "maven": maven, "dave": dave}[algo.learner]
     terms = {}
-    for b in range(lesson.batch.valid.shape[1]):
-        for name, term in learner(algo, params, frozen, lesson, b):
-            terms.setdefault(name, []).append(term)
+    for name, term in learner(algo, params, frozen, lesson):
+        terms.setdefault(name, []).append(term)
     means = {name: np.mean(values) for name, values in terms.items()}
     if "subtasks" in params:
         means |= subtask_losses(algo.head.beta, params["subtasks"], frozen["subtasks"], lesson.batch)

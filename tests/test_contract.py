@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from helpers import ALGOS, assert_trees_close, program_of, toy
+from helpers import ALGOS, assert_trees_close, program_of, spoilt, toy
 
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.snapshot import Progress, from_items, to_items
@@ -11,12 +11,39 @@ from jaxlsvq.runs.snapshot import Progress, from_items, to_items
 FOREVER = 10**6
 WHOLE_EPISODES = "rollout={envs:16,window:null} env.max_steps=5 replay={sequences:1024,batch:32,warmup:64}"
 QUICK = "update.per_rollout=2 algo.width=32 lr=3e-3 epsilon.steps=1e4 num_seeds=2 eval.episodes=64"
+LIGHTER = {
+    "dave": "algo.samples=8 algo.novelty={steps:1e4,width:16}",
+    "mappo": "replay={sequences:null,batch:8,warmup:1}",
+    "_pt": "algo.head.pretrain_steps=300",
+    "rode": "algo.embedding_steps=300 algo.interval=2",
+    # Their critics have no memory.
+    "maddpg": "env.kwargs.shown_for=3",
+    "facmac": "env.kwargs.shown_for=3",
+}
+CASES = [(algo, "Cue") for algo in ALGOS]
+CASES += [(algo, "Aim") for algo in ALGOS if any(name in algo for name in ("maddpg", "facmac", "mappo"))]
+# The quick tier has every learner, head and kind of action. The slow one has their other combinations.
+EVERY_PART = {
+    "Cue": "lsvq_qmix_pt lsvq_dave qtran qplex ow_qmix maven roma rode ldsa lsvq_maddpg mappo",
+    "Aim": "facmac",
+}
 
 
-@pytest.fixture(scope="module", params=ALGOS)
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(
+            (algo, task),
+            id=f"{algo}-{task}",
+            marks=[pytest.mark.slow] * (algo not in EVERY_PART[task].split()),
+        )
+        for algo, task in CASES
+    ],
+)
 def program(request):
-    lighter = "algo.samples=8 algo.novelty={steps:1e4,width:16}" if "dave" in request.param else ""
-    return program_of(f"algo={request.param}", toy("Cue"), WHOLE_EPISODES, QUICK, lighter)
+    algo, task = request.param
+    lighter = (settings for name, settings in LIGHTER.items() if name in algo)
+    return program_of(f"algo={algo}", toy(task), WHOLE_EPISODES, QUICK, *lighter)
 
 
 def trained(program, state, goal):
@@ -33,29 +60,23 @@ def early(program):
 def test_losses_are_finite_and_every_weight_moves(program, early):
     assert early.weights.finite.all()
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(early.tally))
-    assert "loss/td" in early.tally.learning
+    assert {"loss/td", "loss/value"} & early.tally.learning.keys()
     start = jax.device_get(program.init()).weights.online
     for (path, old), new in zip(
         jax.tree.leaves_with_path(start), jax.tree.leaves(early.weights.online), strict=True
     ):
-        assert (old != new).reshape(2, -1).any(axis=1).all(), jax.tree_util.keystr(path)
+        # With three slots, RODE always uses them all.
+        name = jax.tree_util.keystr(path)
+        assert (old != new).reshape(2, -1).any(axis=1).all() or name == "['roles']['used']", name
 
 
 def test_padding_has_no_effect(program, early):
-    ring = early.ring
-    padding = ~np.concatenate([np.ones_like(ring.valid[..., :1]), ring.valid], axis=-1)
-    assert padding[:, :, :8].any()
-
-    def spoil(leaf, where):
-        where = where.reshape(where.shape + (1,) * (leaf.ndim - where.ndim))
-        return np.where(where, ~leaf if leaf.dtype == bool else 1 - leaf, leaf)
-
-    spoilt = ring._replace(
-        seen=jax.tree.map(lambda leaf: spoil(leaf, padding), ring.seen),
-        last_action=spoil(ring.last_action, padding),
-        reward=spoil(ring.reward, ~ring.valid),
+    if program.settings.replay.sequences is None:
+        pytest.skip("it keeps no rollout to spoil, so test_actor_critics.py checks its update")
+    assert not early.ring.valid[:, :, :8].all()
+    clean, dirty = (
+        trained(program, early._replace(ring=each), 900) for each in (early.ring, spoilt(early.ring, 3))
     )
-    clean, dirty = (trained(program, early._replace(ring=each), 900) for each in (ring, spoilt))
     assert_trees_close((clean.weights, clean.tally), (dirty.weights, dirty.tally))
 
 

@@ -13,12 +13,17 @@ from jaxlsvq.envs import make_env
 from jaxlsvq.envs.battle.maps import MAPS
 from jaxlsvq.envs.jaxmarl_tasks import PARTICLE_TASKS, import_jaxmarl
 from jaxlsvq.ops.choice import random_legal, uniform
+from jaxlsvq.ops.sampling import scramble
 
 GOLDEN = json.loads((Path(__file__).parent / "golden.json").read_text())
 """For each environment, its version and the sums that `fingerprint` gave under that version."""
 
 ENVS = [
     *(f"env.map={name}" for name in MAPS),
+    "env.map=corridor",
+    "env.map=2s4z_vs_3s4z",
+    "env=predator_prey env.predators=6",
+    "env=mpe env.kwargs.action_type=Continuous",
     "env.map=3m env.engine=jaxmarl",
     *(f"env=mpe env.id={name}" for name in PARTICLE_TASKS),
     "env=jaxmarl env.id=switch_riddle",
@@ -37,6 +42,10 @@ def random_play(env):
         state, running = loop
         view = env.view(env.frame(state))
         action = random_legal(view.legal, uniform(noise[:, : env.spec.agents]))
+        if env.spec.continuous:
+            action = (
+                2 * uniform(scramble(noise[:, : env.spec.agents, None], jnp.arange(env.spec.actions))) - 1
+            )
         state, outcome = env.step(state, action, noise[:, env.spec.agents :])
         return (state, running & ~outcome.terminated), (view, outcome, running)
 

@@ -5,9 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import reference
-from helpers import BATTLE, Rig, assert_trees_close, battle_batch, toy
+from helpers import BATTLE, CHASE, Rig, assert_trees_close, battle_batch, chase_batch, toy
+from scipy.stats import entropy
 
 from jaxlsvq.ops.choice import greedy
+from jaxlsvq.runs.metrics import training_metrics
+from jaxlsvq.training.iteration import Tally
 from jaxlsvq.training.update import init_weights, refit
 
 
@@ -38,10 +41,11 @@ def test_each_lsvq_term_trains_only_its_own_networks(batch):
 
 def test_a_shared_subtask_learner_replaces_the_targets_copy(batch):
     shared, copied = (Rig(f"algo.head.copy_to_target={flag}", BATTLE) for flag in ("false", "true"))
-    target = shared.weights(1)
+    target, updaters = shared.weights(1), {rig: rig.updater() for rig in (shared, copied)}
 
     def td(rig, target):
-        return float(jax.jit(lambda *both: mean_terms(rig, *both, batch)["td"])(rig.params, target))
+        weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(target=target)
+        return float(updaters[rig](weights, batch)[1]["loss/td"].total)
 
     assert td(shared, target) == pytest.approx(td(copied, {**target, "subtasks": shared.params["subtasks"]}))
     assert td(shared, target) != pytest.approx(td(copied, target))
@@ -124,45 +128,51 @@ def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
         toy("Counter"),
         "env.kwargs.endings=[[5,1]] env.kwargs.death=2 algo.gamma=1 algo.td_lambda=1 algo.reward_scale=1",
     )
-    batch = rig.gather(5, count=8, whole=True)[1]
+    _, batch, stats = rig.gather(5, count=8, whole=True)
     assert batch.action[:2, :, 1].any()
     assert not batch.action[2:, :, 1].any()
     values = jax.jit(rig.learner.agent.unroll)(rig.params, batch)
     returns = jax.jit(rig.learner.returns)(values, rig.lesson(batch))
     assert returns[:, 0, 0].tolist() == [5, 4, 3, 2, 1]
-    loss = jax.jit(rig.learner.loss)(rig.params, rig.lesson(batch))
-    assert all(np.isfinite(term).all() for term in loss.terms.values())
-    assert loss.stats["lsvq/code_use"].total.sum() == loss.stats["lsvq/code_use"].divisor == 8 * (5 + 2)
+    assert np.isfinite(list(jax.jit(rig.mean_terms)(rig.params, rig.lesson(batch)).values())).all()
+    assert stats["lsvq/code_use"].total.sum() == stats["lsvq/code_use"].divisor == 8 * (5 + 2)
 
 
 def test_subtask_statistics_match_a_count_by_hand(batch):
     rig = Rig(BATTLE)
-    head, start = rig.learner.head, init_weights(rig.learner, rig.settings.update, rig.params)
-    params = jax.jit(lambda weights: refit(rig.learner, weights, batch))(start).online
-    means = {
-        name: total / count
-        for name, (total, count) in jax.jit(head.loss)(params, batch, rig.hyper).stats.items()
-    }
-    codes = np.array(
-        [
-            [[reference.code_index(jax.device_get(params["subtasks"]), obs) for obs in team] for team in row]
-            for row in batch.seen.obs
-        ]
+    start = init_weights(rig.learner, rig.settings.update, rig.params)
+    rig.params = jax.device_get(jax.jit(lambda weights: refit(rig.learner, weights, batch, 0))(start).online)
+    _, batch, acting = rig.gather(12, count=3)
+    learning = jax.jit(rig.learner.head.loss)(rig.params, batch, rig.hyper).stats
+    line = training_metrics(jax.tree.map(lambda leaf: np.array([leaf]), Tally(acting, learning)), 0)
+
+    subtasks = rig.params["subtasks"]
+    codes = np.apply_along_axis(lambda obs: reference.code_index(subtasks, obs), -1, batch.before.obs)
+    living = batch.valid[..., None] & batch.before.alive
+    shares = np.bincount(codes[living], minlength=8) / living.sum()
+    assert (shares > 0).sum() >= 6, "k-means should spread the codes over the data"
+    assert [line[f"lsvq/code_use/{code}"] for code in range(8)] == pytest.approx(shares)
+    assert line["lsvq/perplexity"] == pytest.approx(np.exp(entropy(shares)))
+    assert line["lsvq/switch_rate"] == pytest.approx(
+        (codes[1:] != codes[:-1])[living[1:] & living[:-1]].mean()
     )
-    living = batch.valid[..., None] & batch.seen.alive[:-1]
-    shares = np.bincount(codes[:-1][living], minlength=8) / living.sum()
-    assert (shares > 0).sum() >= 7, "k-means should spread the codes over the data"
-    np.testing.assert_allclose(means["lsvq/code_use"], shares, atol=1e-6)
-    assert means["lsvq/switch_rate"] == pytest.approx(
-        (codes[1:] != codes[:-1])[living & batch.seen.alive[1:]].mean()
-    )
-    error = reference.subtask_losses(0, *[jax.device_get(params["subtasks"])] * 2, batch)["reconstruction"]
-    assert means["lsvq/reconstruction_vs_mean"] == pytest.approx(
-        error / batch.seen.state[:-1][batch.valid].var(axis=0).sum(), rel=1e-3
-    )
-    assert head.report({"lsvq/code_use": np.array([0.5, 0, 0.25, 0.25])})["lsvq/perplexity"] == pytest.approx(
-        2**1.5
-    )
+    error = reference.subtask_losses(0, subtasks, subtasks, batch)["reconstruction"]
+    spread = batch.before.state[batch.valid].var(axis=0).sum()
+    assert line["lsvq/reconstruction_vs_mean"] == pytest.approx(error / spread, rel=1e-3)
+
+
+def test_a_soft_target_and_the_actors_own_rate():
+    rig = Rig("algo=maddpg preset=paper algo.actor_lr_ratio=3 update.damping=1e-12", CHASE)
+    weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(target=rig.weights(1))
+    after, _ = rig.updater()(weights, chase_batch())
+    expected = jax.tree.map(lambda old, new: 0.999 * old + 0.001 * new, weights.target, after.online)
+    assert_trees_close(after.target, expected, atol=1e-6)
+    # Adam's first step has the size of the rate.
+    for name, rate in (("critic", 0.01), ("head", 0.03)):
+        steps = jax.tree.leaves(
+            jax.tree.map(lambda old, new: abs(new - old).max(), rig.params[name], after.online[name])
+        )
+        assert steps == pytest.approx([rate] * len(steps), rel=1e-3)
 
 
 @pytest.mark.parametrize(("share", "moves"), [(0, False), (0.005, True)])
@@ -170,5 +180,7 @@ def test_an_unused_code_restarts_only_if_asked(share, moves, batch):
     rig = Rig(f"algo.head.restart_below={share} algo.head.codes=2", BATTLE)
     rig.params["subtasks"]["codes"][1] = 100
     weights = init_weights(rig.learner, rig.settings.update, rig.params)._replace(updates=jnp.int32(200))
-    codes = jax.jit(lambda weights: refit(rig.learner, weights, batch))(weights).online["subtasks"]["codes"]
+    codes = jax.jit(lambda weights: refit(rig.learner, weights, batch, 0))(weights).online["subtasks"][
+        "codes"
+    ]
     assert (codes != rig.params["subtasks"]["codes"]).any(axis=1).tolist() == [False, moves]

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from helpers import ALGOS, program_of, read_metrics, run, toy
 
+WITH_PRELUDES = ("lsvq_qmix_pt", "rode")
+WEAK_IN_BATTLE = ("maddpg", "lsvq_maddpg", "facmac_nonmono")
+
 
 def final_scores(*settings):
     program = program_of(*settings)
@@ -24,15 +27,21 @@ def test_the_two_step_game(algo, payoff):
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", [algo for algo in ALGOS if algo != "igm_free_qmix"])
 @pytest.mark.parametrize(
-    ("settings", "score", "mark"),
-    [
-        ("env=smax env.map=3m total_steps=4e5", "eval/win_rate", 0.6),
-        ("env=mpe total_steps=3e5", "eval/return", -20),
-    ],
+    ("settings", "steps", "score", "mark"),
+    [("env=smax env.map=3m", 400_000, "eval/win_rate", 0.6), ("env=mpe", 300_000, "eval/return", -20)],
 )
-def test_shipped_settings_learn(algo, settings, score, mark, run_dir):
-    run("train", f"algo={algo}", *settings.split(), f"run_dir={run_dir}")
+def test_shipped_settings_learn(algo, settings, steps, score, mark, run_dir):
+    steps += 50_000 * (algo in WITH_PRELUDES)
+    if algo in WEAK_IN_BATTLE and score == "eval/win_rate":
+        mark = 0.2  # Random play wins nothing.
+    run("train", f"algo={algo}", *settings.split(), f"total_steps={steps}", f"run_dir={run_dir}")
     assert read_metrics(run_dir)[-1][score] > mark
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["maddpg", "lsvq_maddpg", "facmac", "mappo"])
+def test_predators_learn_to_catch(algo):
+    assert final_scores(f"algo={algo} env=predator_prey total_steps=1e6").earned.mean() > 100
 
 
 @pytest.mark.slow

@@ -4,10 +4,12 @@ import jax
 import numpy as np
 import pytest
 import reference
-from helpers import ALGOS, BATTLE, Rig, battle_batch
+import reference_actors
+import reference_roles
+from helpers import ALGOS, BATTLE, CHASE, Rig, battle_batch, chase_batch
 
+from jaxlsvq.learners import mappo, rode
 from jaxlsvq.learners.critic import Carries
-from jaxlsvq.learners.maven import Commitment
 from jaxlsvq.ops.choice import greedy
 
 # 33 draws take two passes, the second of them not full.
@@ -18,9 +20,25 @@ EXTRA = {
     "qtran": "algo.layer_norm=false",  # With these weights its bound is then broken on some steps.
     "ow_qmix": "algo.critic_width=16",
     "cw_qmix": "algo.critic_width=16",
+    "roma": "algo.entropy_weight=0.1 algo.divergence_weight=0.2",
+    "rode": "algo.clusters=4",
+    "mappo": "algo.critic=agent algo.layers=2 algo.chunk=2",
+    "lsvq_mappo": "algo.critic=team",
 }
+REFERENCES = {
+    **{
+        name: reference.by_sequence(getattr(reference, name))
+        for name in ("td", "weighted", "qtran", "maven", "dave")
+    },
+    **{name: getattr(reference_roles, name) for name in ("roma", "rode", "ldsa")},
+    **{"maddpg": reference_actors.ddpg, "facmac": reference_actors.ddpg, "mappo": reference_actors.mappo},
+}
+# Its loss is QMIX's, at a width that the shared batch does not have.
+COMPARED = [algo for algo in ALGOS if algo != "qmix_large"]
 CASES = [
-    *(f"algo={algo} {EXTRA.get(algo, '')}".strip() for algo in ALGOS),
+    *(f"algo={algo} {EXTRA.get(algo, '')}".strip() for algo in COMPARED),
+    *(f"algo={algo} {CHASE}" for algo in ("lsvq_maddpg", "facmac_nonmono")),
+    f"algo=mappo algo.critic=agent {CHASE}",
     "algo=vdn algo.layer_norm=true preset=paper",
     "algo=dave algo.mixer=qplex algo.mixer.layers=3 algo.mixer.heads=2 algo.samples=3 algo.novelty.start=0",
     "algo=dave algo.mixer=independent algo.samples=3 algo.novelty.start=0",
@@ -29,13 +47,24 @@ CASES = [
 
 def batch_for(rig):
     """The battle's windows, with what this learner would have stored beside them."""
-    batch, learner = battle_batch(), rig.settings.algo.learner
+    batch, learner = chase_batch() if rig.env.spec.continuous else battle_batch(), rig.settings.algo.learner
+    rng, blank = np.random.default_rng(1), rig.learner.initial_carry(3)
+    if hasattr(blank, "hidden"):
+        second = {"selector": batch.carry[::-1]} if hasattr(blank, "selector") else {}
+        batch = batch._replace(carry=blank._replace(hidden=batch.carry, **second))
+    if learner == "rode":
+        rig.params["roles"]["used"] = np.float32([1, 1, 1, 0])
+        # Among these are choices that end at the next, at a true ending, at a limit and with the window.
+        chosen = batch.first | (np.arange(7)[:, None] % [2, 2, 4] == 0)
+        return batch._replace(extras=rode.Record(rng.integers(3, size=batch.last_action.shape), chosen))
+    if learner == "mappo":
+        return with_mappos_records(rig, batch, rng)
     if learner == "maven":
         # Whole episodes, of which two end early.
         valid = (np.cumsum(~batch.valid, axis=0) == 0) & (np.arange(6)[:, None] < [6, 2, 1])
         assert valid[0].all()
-        latents = np.broadcast_to(np.int32([3, 0, 7]), valid.shape)
-        return batch._replace(valid=valid, carry=Commitment(batch.carry, np.zeros(3, int)), extras=latents)
+        latents = np.broadcast_to(np.int32([3, 0, 7]), batch.first.shape)
+        return batch._replace(valid=valid, extras=latents)
     if learner in ("dave", "weighted"):
         batch = batch._replace(carry=Carries(batch.carry, batch.carry[::-1]))
     if learner == "weighted":
@@ -46,15 +75,28 @@ def batch_for(rig):
     return batch
 
 
+def with_mappos_records(rig, batch, rng):
+    """Old values and chances near enough to the new ones that only some are clipped, and a few deaths."""
+    rig.params["moments"] = np.float32([3, 2, 40])
+    by_agent, rows = rig.settings.algo.critic == "agent", batch.seen.alive.shape
+    output, value = np.float32(rng.normal(size=(2, *rows[:2], rows[2] if by_agent else 1)))
+    carries = Carries(*np.float32(rng.normal(size=(2, *rows, 8)))) if rig.settings.algo.chunk else None
+    record = mappo.Record(np.float32(rng.normal(-2, 0.5, rows)), output, value, carries)
+    seen = batch.seen._replace(alive=rng.random(rows) < 0.8)
+    return batch._replace(
+        seen=seen, carry=Carries(batch.carry, batch.carry[::-1] if by_agent else None), extras=record
+    )
+
+
 def networks(params, path=()):
     for name, tree in params.items():
-        nested = name in ("subtasks", "critic", "discriminator")
+        nested = name in ("subtasks", "critic", "discriminator", "blocks", "selector", "effects")
         yield from networks(tree, (*path, name)) if nested else [(*path, name)]
 
 
 @pytest.mark.parametrize("settings", CASES)
 def test_losses_and_gradients_match_the_reference(settings):
-    rig = Rig(settings, BATTLE)
+    rig = Rig(settings, "" if CHASE in settings else BATTLE)
     lesson = rig.lesson(batch_for(rig), rig.weights(1), env_steps=250)
     terms, gradients = jax.device_get(
         jax.jit(jax.jacrev(lambda *given: (rig.mean_terms(*given),) * 2, has_aux=True))(rig.params, lesson)
@@ -62,7 +104,8 @@ def test_losses_and_gradients_match_the_reference(settings):
     params, target = jax.tree.map(np.float64, (rig.params, lesson.target))
 
     def expected(moved):
-        return reference.losses(rig.settings.algo, moved, params, lesson._replace(target=target))
+        algo = rig.settings.algo
+        return reference.losses(REFERENCES[algo.learner], algo, moved, params, lesson._replace(target=target))
 
     assert terms == pytest.approx(expected(params), rel=1e-4)
     assert all(terms.values())

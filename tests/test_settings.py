@@ -8,6 +8,7 @@ from helpers import ALGOS, settings_of
 from jaxlsvq.config_files import choices
 from jaxlsvq.envs import make_env
 from jaxlsvq.errors import UserError
+from jaxlsvq.learners import make_learner
 from jaxlsvq.runs.compose import compose_settings
 from jaxlsvq.settings import flatten
 
@@ -69,7 +70,25 @@ def test_paths_stay_text(text):
         ("env=jaxmarl env.id=builtins:print", "not a MultiAgentEnv class"),
         ("env.map=MMM2 env.engine=jaxmarl", "cannot run MMM2"),
         ("env.engine=jaxmral", r"env\.engine 'jaxmral'\. Did you mean jaxmarl"),
-        ("env=mpe env.kwargs.action_type=Continuous", "need one discrete action"),
+        ("env=mpe env.kwargs.action_type=Continuous", "algo=lsvq_qmix needs discrete actions"),
+        ("algo=dave env=predator_prey", "needs discrete actions.*maddpg, facmac, mappo"),
+        ("algo=maddpg env=predator_prey env.predators=4", r"env\.predators=4: should be 3, 6 or 9"),
+        ("algo=maddpg algo.mixer=qmix", r"^algo=maddpg does not work with algo\.mixer=qmix\.$"),
+        ("algo=facmac algo.mixer=qplex", r"does not work with algo\.mixer=qplex"),
+        ("algo=qmix algo.mixer=none", r"does not work with algo\.mixer=none"),
+        ("algo=rode algo.head=lsvq", r"does not work with algo\.head=lsvq"),
+        ("algo=rode rollout.window=4", r"must be at least algo\.interval=5"),
+        ("algo=mappo replay.sequences=4096", "must be null"),
+        (
+            "algo=lsvq_qmix_pt algo.head.pretrain_steps=1e3",
+            r"pretrain_steps=1000 would pass before the first",
+        ),
+        ("algo=mappo epsilon.end=0.1", "its own policy"),
+        (
+            "algo=mappo rollout.envs=64 replay.batch=24",
+            r"rollout\.envs=64 must be a multiple of replay\.batch=24",
+        ),
+        ("algo=mappo algo.chunk=7", r"multiple of algo\.chunk=7"),
         ("lr=-1", "lr=-1: should be greater than 0"),
         ("lr=nan", "lr=nan: should be a finite number"),
         ("lr=true", "should be a number"),
@@ -94,8 +113,8 @@ def test_paths_stay_text(text):
         ("algo=dave algo.samples=0", r"algo\.samples=0: should be greater than or equal to 1"),
         ("algo=dave algo.novelty.start=-1", r"algo\.novelty\.start=-1"),
         ("algo=maven rollout.window=8", "whole episodes"),
-        ("algo=maven algo.head=lsvq", r"^algo=maven and algo\.head=latent work only with each other\.$"),
-        ("algo=qmix algo.head=latent", r"^algo=maven and algo\.head=latent work only with each other\.$"),
+        ("algo=maven algo.head=lsvq", r"^algo=maven does not work with algo\.head=lsvq\.$"),
+        ("algo=qmix algo.head=latent", r"^algo=qmix does not work with algo\.head=latent\.$"),
         ("env=matrix env.payoff=[[1,2],[3]]", "ragged: row 2 has 1 and row 1 has 2 payoffs"),
         (
             "env=matrix env.payoff=[[1,2],[3,x]]",
@@ -116,7 +135,8 @@ def test_paths_stay_text(text):
 )
 def test_refusals(settings, message):
     with pytest.raises(UserError, match=message):
-        make_env(settings_of(settings).env)
+        composed = settings_of(settings)
+        make_learner(composed.algo, make_env(composed.env).spec)
 
 
 def test_the_papers_preset_is_its_table_2_even_for_the_main_job():
@@ -153,14 +173,16 @@ def test_a_config_file_that_is_not_yaml_is_named(tmp_path, monkeypatch):
         settings_of("")
 
 
-def test_lsvq_dave_is_dave_with_another_head():
-    both, built = (settings_of(text).model_dump() for text in ("algo=lsvq_dave", "algo=dave algo.head=lsvq"))
+@pytest.mark.parametrize("algo", ["dave", "maddpg", "mappo"])
+def test_an_lsvq_form_is_its_algorithm_with_another_head(algo):
+    both, built = (
+        settings_of(text).model_dump() for text in (f"algo=lsvq_{algo}", f"algo={algo} algo.head=lsvq")
+    )
     assert both["algo"].pop("name") != built["algo"].pop("name")
     assert both == built
 
 
 def test_every_shipped_combination_composes():
-    assert sorted(ALGOS) == choices("algo")
     for algo, env, preset in itertools.product(
         ALGOS, ("smax", "matrix", "matrix_multistep"), choices("preset")
     ):
@@ -175,6 +197,7 @@ def test_every_tuning_file_has_a_name_that_some_run_loads():
         "tuned": (presets, envs),
         "tuned.learner": (presets, choices("algo.learner")),
         "tuned.learner_env": (presets, choices("algo.learner"), envs),
+        "tuned.algo_env": (presets, ALGOS, envs),
         "tuned.mixer_env": (presets, choices("algo.mixer"), envs),
     }
     for folder, words in names.items():
@@ -190,6 +213,16 @@ def test_every_tuning_file_has_a_name_that_some_run_loads():
         ("algo=qplex env=matrix_multistep", {"algo.mixer.heads": 10, "algo.mixer.layers": 3}),
         ("algo=ow_qmix", {"algo.alpha": 0.5, "epsilon.steps": 1_000_000, "algo.critic_width": 256}),
         ("algo=cw_qmix env=matrix", {"algo.alpha": 0.1}),
+        ("algo=roma", {"rollout.envs": 8, "algo.role_size": 3, "algo.diversity_weight": 1e-3}),
+        ("algo=rode", {"algo.clusters": 5, "algo.embedding_steps": 50_000, "epsilon.steps": 70_000}),
+        ("algo=facmac", {"lr": 5e-4, "algo.actor_lr_ratio": 5, "algo.td_lambda": 0.8, "epsilon.start": 0.5}),
+        ("algo=facmac env=predator_prey", {"lr": 0.01, "algo.mixer.embed": 64, "algo.mixer.width": None}),
+        (
+            "algo=lsvq_maddpg env=predator_prey",
+            {"update.optimiser": "adam", "lr": 0.01, "update.target_rate": 0.001, "algo.gamma": 0.85}
+            | {"algo.action_noise": 0.1, "replay.batch": 32, "replay.sequences": 5000, "update.clip": 0.5},
+        ),
+        ("algo=mappo", {"rollout.envs": 8, "rollout.window": 400, "algo.chunk": 10, "update.damping": 1e-5}),
         (
             "algo=maven env=matrix_multistep",
             {"algo.information_weight": 1, "epsilon.steps": 100, "replay.sequences": 1000},

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jaxmarl.environments.multi_agent_env import MultiAgentEnv
-from jaxmarl.environments.spaces import Discrete
+from jaxmarl.environments.spaces import Box, Discrete
 
 
 class Toy(MultiAgentEnv):
@@ -42,8 +42,9 @@ class Cue(Toy):
 
     max_steps = 3
 
-    def __init__(self):
+    def __init__(self, shown_for=1):
         super().__init__(actions=(2, 3))
+        self.shown_for = shown_for
 
     def reset(self, key):
         # A typed key and an empty array: leaves that a checkpoint has to treat specially.
@@ -56,7 +57,7 @@ class Cue(Toy):
         return self.get_obs(state), state
 
     def get_obs(self, state):
-        shown = jnp.where(state["t"] == 0, 2.0 * state["cue"] - 1, 0)
+        shown = jnp.where(state["t"] < self.shown_for, 2.0 * state["cue"] - 1, 0)
         return {
             "agent_0": jnp.array([shown[0], state["t"]]),
             "agent_1": jnp.array([[shown[1], state["t"], 1]]),
@@ -69,6 +70,22 @@ class Cue(Toy):
             {**state, "t": state["t"] + 1}, 0, done, won=done & right.all()
         )
         return obs, state, dict(zip(self.agents, 1.0 * done * right, strict=True)), dones, info
+
+
+class Aim(Cue):
+    """The cue is named by the first number of a continuous action: over 3 for a 1, in a range of 2 to 4."""
+
+    def __init__(self, shown_for=1):
+        super().__init__(shown_for)
+        self.action_spaces = {"agent_0": Box(2.0, 4.0, (1,)), "agent_1": Box(2.0, 4.0, (2,))}
+
+    def step_env(self, key, state, actions):
+        aims = jnp.stack([actions[agent][0] for agent in self.agents])
+        obs, after, _, dones, info = super().step_env(
+            key, state, dict(zip(self.agents, aims > 3, strict=True))
+        )
+        rewards = dones["__all__"] * (1 - (aims - 2.5 - state["cue"]) ** 2)
+        return obs, after, dict(zip(self.agents, rewards, strict=True)), dones, info
 
 
 class Counter(Toy):

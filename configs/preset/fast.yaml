@@ -4,12 +4,21 @@ preset: fast
 lr: 1e-3
 algo:
   width: 64
+  layers: 1
   layer_norm: false
+  input_norm: false
   last_action: true
   gamma: 0.99
   td_lambda: 0.6
   reward_scale: 1
 rollout: {envs: 64, window: 16, parts: 2}
 replay: {sequences: 4096, batch: 16, warmup: 256}
-update: {per_rollout: 8, optimiser: adam, clip: 10, target_every: 50, average_rate: 0.003}
+update:
+  per_rollout: 8
+  optimiser: adam
+  damping: 1e-8
+  clip: 10
+  target_every: 50
+  target_rate: 1
+  average_rate: 0.003
 epsilon: {start: 1, end: 0.05, steps: 100_000}

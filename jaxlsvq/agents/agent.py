@@ -3,15 +3,15 @@
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
 from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.latent import LatentHead
 from jaxlsvq.agents.lsvq import LsvqHead
 from jaxlsvq.agents.torso import KEPT, Torso
 from jaxlsvq.ops.layers import forward
-from jaxlsvq.settings import AlgoSettings, LatentHeadSettings, LsvqSettings
-from jaxlsvq.types import Batch, EnvSpec, Params, View
+from jaxlsvq.settings.algo import AlgoSettings, LatentHeadSettings, LsvqSettings
+from jaxlsvq.types import Action, Batch, EnvSpec, Params, View
 
 
 def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
@@ -26,13 +26,15 @@ def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
 class Agent:
     """Action values, or logits, for every agent of a team, from shared weights.
 
-    The algorithm's head goes on the network that acts. One that does not has a linear head.
+    The algorithm's head goes on the network that acts. Any other is given a `head` of its own.
     """
 
-    def __init__(self, algo: AlgoSettings, spec: EnvSpec, acts: bool = True) -> None:
+    def __init__(self, algo: AlgoSettings, spec: EnvSpec, head: Head | None = None) -> None:
         self.spec = spec
-        self.torso = Torso(algo.width, spec.actions * algo.last_action, algo.layer_norm)
-        self.head = make_head(algo, spec) if acts else LinearHead(spec.actions)
+        self.torso = Torso(
+            algo.width, algo.layers, spec.actions * algo.last_action, algo.layer_norm, algo.input_norm
+        )
+        self.head = head or make_head(algo, spec)
 
     def initial_carry(self, count: int) -> Float[Array, "B N H"]:
         return jnp.zeros((count, self.spec.agents, self.torso.width))
@@ -40,7 +42,7 @@ class Agent:
     def init(self, key: Array, view: View) -> Params:
         torso_key, head_key = jax.random.split(key)
         hidden, first = self.initial_carry(len(view.obs)), jnp.ones(len(view.obs), bool)
-        torso = self.torso.init(torso_key, hidden, view.obs, jnp.zeros(view.alive.shape, int), first)
+        torso = self.torso.init(torso_key, hidden, view.obs, jnp.zeros(view.legal.shape), first)
         return {"torso": torso, **self.head.init(head_key, hidden, view)}
 
     def step(
@@ -48,7 +50,7 @@ class Agent:
         params: Params,
         hidden: Float[Array, "B N H"],
         obs: Float[Array, "B N O"],
-        last_action: Int[Array, "B N"],
+        last_action: Action,
         first: Bool[Array, "B"],
     ) -> Float[Array, "B N H"]:
         return forward(self.torso, params["torso"], hidden, obs, last_action, first)

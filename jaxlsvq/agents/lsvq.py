@@ -1,17 +1,15 @@
 """LSVQ: subtasks learnt by vector quantisation, and a head generated from each subtask's code."""
 
-from collections.abc import Mapping
-
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head
-from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward
+from jaxlsvq.ops.layers import Mlp, blend, fan_in_uniform, forward
 from jaxlsvq.ops.quantise import kmeans, membership, nearest_code, reseed
-from jaxlsvq.settings import MAX_STEPS, LsvqSettings
+from jaxlsvq.settings.algo import LsvqSettings
+from jaxlsvq.settings.fields import MAX_STEPS
 from jaxlsvq.types import Batch, EnvSpec, Hyper, Loss, Params, Ratio, View
 
 RESTART_EVERY = 200
@@ -24,7 +22,7 @@ class LsvqHead(Head):
     own_groups = ("subtasks",)
 
     def __init__(self, settings: LsvqSettings, spec: EnvSpec, hidden_width: int) -> None:
-        self.settings = settings
+        self.settings, self.subtasks, self.pretrain_steps = settings, settings.codes, settings.pretrain_steps
         self.refit_every = RESTART_EVERY if settings.restart_below else MAX_STEPS
         self.encoder = Mlp((settings.width, settings.code_width))
         self.decoder = Mlp((settings.width, spec.state_size))
@@ -48,17 +46,10 @@ class LsvqHead(Head):
         self, params: Params, hidden: Float[Array, "*batch N H"], context: Float[Array, "*batch N O"]
     ) -> Float[Array, "*batch N A"]:
         """q = hᵀW(e) + b(e) for the agent's code e. No gradient reaches the subtask learner."""
-        count, width = self.settings.codes, hidden.shape[-1]
-        heads = forward(self.generator, params["head"], lax.stop_gradient(self._codes(params))).reshape(
-            count, width + 1, -1
+        heads = forward(self.generator, params["head"], lax.stop_gradient(self._codes(params)))
+        return blend(
+            hidden, heads.reshape(len(heads), hidden.shape[-1] + 1, -1), self.subtask(params, context)
         )
-        weights, biases = heads[:, :-1].swapaxes(0, 1).reshape(width, -1), heads[:, -1]
-        by_code = hidden.reshape(-1, width) @ weights + biases.reshape(-1)
-        # All K heads side by side, then masked and folded by a product: far faster than a gather or a sum.
-        code, action = np.divmod(np.arange(biases.size), biases.shape[1])
-        chosen = jnp.where(self.subtask(params, context).reshape(-1, 1) == code, by_code, 0)
-        fold = np.eye(biases.shape[1], dtype=np.float32)[action]
-        return jnp.matmul(chosen, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         """Equations 5 and 6, with the straight-through gradient from the decoder to the encoder."""
@@ -75,7 +66,7 @@ class LsvqHead(Head):
         }
         # The last row begins no transition. It is encoded only so that `values` can share the work.
         terms = {name: term[:-1] for name, term in terms.items()}
-        return Loss(terms, _statistics(batch, chosen, terms["reconstruction"], codes))
+        return Loss(terms, _statistics(batch, terms["reconstruction"], codes))
 
     def target_params(self, params: Params, target: Params) -> Params:
         return target if self.settings.copy_to_target else {**target, "subtasks": params["subtasks"]}
@@ -91,12 +82,6 @@ class LsvqHead(Head):
         codes = jnp.where(untrained, kmeans(points, counted, codes), codes)
         return {**params, "subtasks": {**params["subtasks"], "codes": codes}}
 
-    def report(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        if "lsvq/code_use" not in means:
-            return {}
-        shares = means["lsvq/code_use"][means["lsvq/code_use"] > 0]
-        return {"lsvq/perplexity": np.exp(-np.sum(shares * np.log(shares)))}
-
     def _encode(self, params: Params, obs: Array) -> Array:
         return self._scaled(forward(self.encoder, params["subtasks"]["encoder"], obs))
 
@@ -109,17 +94,11 @@ class LsvqHead(Head):
         return vectors * lax.rsqrt(jnp.sum(vectors**2, axis=-1, keepdims=True) + 1e-12)
 
 
-def _statistics(batch: Batch[View], chosen: Array, error: Array, codes: Array) -> dict[str, Ratio]:
-    """Signs of a collapsed codebook. Dead agents are left out: they all share one code."""
-    valid, state = batch.valid.astype(jnp.float32), batch.seen.state[:-1]
-    living = valid[..., None] * batch.seen.alive[:-1]
-    surviving = living * batch.seen.alive[1:]
-    switched = 1 - jnp.sum(chosen[:-1] * chosen[1:], axis=-1)
+def _statistics(batch: Batch[View], error: Array, codes: Array) -> dict[str, Ratio]:
+    valid, state = batch.valid.astype(jnp.float32), batch.before.state
     mean_state = jnp.tensordot(valid, state, axes=2) / jnp.maximum(valid.sum(), 1)
     mean_error = jnp.sum((state - mean_state) ** 2, axis=-1)
     return {
-        "lsvq/code_use": Ratio(jnp.tensordot(living, chosen[:-1], axes=3), living.sum()),
-        "lsvq/switch_rate": Ratio(jnp.sum(surviving * switched), surviving.sum()),
         "lsvq/reconstruction_vs_mean": Ratio(jnp.sum(valid * error), jnp.sum(valid * mean_error)),
         "lsvq/code_norm": Ratio(jnp.linalg.norm(codes, axis=-1).mean(), jnp.ones(())),
     }

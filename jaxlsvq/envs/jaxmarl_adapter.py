@@ -1,5 +1,6 @@
 """Any JaxMARL `MultiAgentEnv` as an `Env`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,10 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Int, UInt32
+from jaxtyping import UInt32
 
 from jaxlsvq.errors import UserError
-from jaxlsvq.types import EnvSpec, TimeStep, Tree, View
+from jaxlsvq.types import Action, EnvSpec, TimeStep, Tree, View
 
 KEY_WORDS = 2
 
@@ -23,15 +24,21 @@ class TaskState(NamedTuple):
 class JaxmarlEnv:
     """Agents' observations are flattened and padded to one width, and their actions to one count.
 
+    Continuous actions are stretched from ±1 to the task's bounds.
+
     The team reward is the agents' mean, `done["__all__"]` a true ending and `info["won"]` the win flag.
     """
 
     def __init__(self, task: Any, max_steps: int, bootstrap_at_limit: bool, version: str) -> None:
         self.task = task
-        self.action_counts = [_action_count(task, agent) for agent in task.agents]
+        self.spaces = [task.action_space(agent) for agent in task.agents]
+        self.continuous = all(hasattr(space, "low") for space in self.spaces)
+        self.action_counts = [_action_count(task, agent, self.continuous) for agent in task.agents]
         noise = jax.ShapeDtypeStruct((KEY_WORDS,), jnp.uint32)
         self._start = jax.eval_shape(self._raw_reset, noise)
         action = jax.ShapeDtypeStruct((len(task.agents),), jnp.int32)
+        if self.continuous:
+            action = jax.ShapeDtypeStruct((len(task.agents), max(self.action_counts)), jnp.float32)
         self._stepped, _, won = jax.eval_shape(self._raw_step, self._start, action, noise)
         self.spec = EnvSpec(
             agents=len(task.agents),
@@ -43,13 +50,14 @@ class JaxmarlEnv:
             bootstrap_at_limit=bootstrap_at_limit,
             has_wins=won is not None,
             version=version,
+            continuous=self.continuous,
         )
 
     def reset(self, noise: UInt32[Array, "B R"]) -> TaskState:
         return jax.vmap(lambda words: self._as_stepped(self._raw_reset(words)))(noise)
 
     def step(
-        self, state: TaskState, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]
+        self, state: TaskState, action: Action, noise: UInt32[Array, "B R"]
     ) -> tuple[TaskState, TimeStep]:
         def one(state: TaskState, action: Array, words: Array) -> tuple[TaskState, TimeStep]:
             state, (reward, terminated), won = self._raw_step(state, action, words)
@@ -87,7 +95,8 @@ class JaxmarlEnv:
     def _raw_step(
         self, state: TaskState, action: Array, words: Array
     ) -> tuple[TaskState, tuple[Array, Array], Array | None]:
-        actions = dict(zip(self.task.agents, action, strict=True))
+        given = list(map(_stretched, self.spaces, action)) if self.continuous else action
+        actions = dict(zip(self.task.agents, given, strict=True))
         obs, inner, rewards, dones, info = self.task.step_env(words, state.inner, actions)
         reward = jnp.mean(jnp.stack([jnp.float32(rewards[agent]).reshape(()) for agent in self.task.agents]))
         terminated = jnp.asarray(self.terminated(inner, dones), bool).reshape(())
@@ -114,14 +123,21 @@ class JaxmarlEnv:
         )
 
 
-def _action_count(task: Any, agent: str) -> int:
+def _action_count(task: Any, agent: str, continuous: bool) -> int:
     space = task.action_space(agent)
+    if continuous and np.isfinite(space.low).all() and np.isfinite(space.high).all():
+        return math.prod(space.shape)
     if not hasattr(space, "n") or np.ndim(space.n):
         raise UserError(
-            f"value-based algorithms need one discrete action for each agent, "
+            f"every agent needs one discrete action, or else every agent a Box with finite bounds, "
             f"but {agent} of {type(task).__name__} has a {type(space).__name__} action space."
         )
     return int(space.n)
+
+
+def _stretched(space: Any, action: Array) -> Array:
+    share = (action[: math.prod(space.shape)].reshape(space.shape) + 1) / 2
+    return space.low + share * (space.high - space.low)
 
 
 def _padded(rows: list[Array]) -> Array:

@@ -13,15 +13,15 @@ from unittest import mock
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlsvq.envs.battle.maps import STOCK_LIMIT, BattleMap
+from jaxlsvq.envs.battle.maps import STOCK_LIMIT, STOP, BattleMap
 from jaxlsvq.envs.battle.observations import global_state
 from jaxlsvq.envs.battle.physics import outcome
 from jaxlsvq.envs.battle.state import Units
 from jaxlsvq.envs.battle.units import SMAX_UNITS
 from jaxlsvq.envs.jaxmarl_adapter import JaxmarlEnv
 from jaxlsvq.errors import UserError, match_name, nearest_hint
-from jaxlsvq.settings import JaxmarlSettings, SmaxSettings
-from jaxlsvq.types import Tree
+from jaxlsvq.settings.env import JaxmarlSettings, SmaxSettings
+from jaxlsvq.types import TimeStep, Tree
 
 PARTICLE_TASKS = {
     "simple": "MPE_simple_v3",
@@ -58,18 +58,22 @@ class SmaxEnv(JaxmarlEnv):
             SMAX_UNITS, (0,) * task.num_allies, (0,) * task.num_enemies, max_steps, shuffled=True
         )
         super().__init__(task, max_steps, bootstrap_at_limit, version)
+        self.spec = self.spec._replace(stop=STOP)
 
     def terminated(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
-        return outcome(self.map, as_units(inner), as_units(inner)).terminated[0]
+        return self._outcome(inner).terminated[0]
 
     def won(self, inner: Tree, info: Mapping[str, Array]) -> Array:
-        return outcome(self.map, as_units(inner), as_units(inner)).won[0]
+        return self._outcome(inner).won[0]
 
     def world_state(self, inner: Tree, obs: Mapping[str, Array]) -> Array:
         return global_state(self.map, as_units(inner))[0]
 
     def alive(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
         return inner.state.unit_alive[: self.task.num_allies]
+
+    def _outcome(self, inner: Tree) -> TimeStep:
+        return outcome(self.map, as_units(inner), as_units(inner))
 
 
 def as_units(inner: Tree) -> Units:

@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int, UInt32
 
-from jaxlsvq.settings import MatrixSettings, MultistepSettings
+from jaxlsvq.settings.env import MatrixSettings, MultistepSettings
 from jaxlsvq.types import EnvSpec, TimeStep, View
 
 END = -1

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from jax import Array
-from jaxtyping import Int, UInt32
+from jaxtyping import UInt32
 
-from jaxlsvq.types import EnvSpec, TimeStep, Tree, View
+from jaxlsvq.types import Action, EnvSpec, TimeStep, Tree, View
 
 
 class Env(Protocol):
@@ -20,9 +20,7 @@ class Env(Protocol):
     def reset(self, noise: UInt32[Array, "B R"]) -> Tree:
         """The states that begin new episodes."""
 
-    def step(
-        self, state: Tree, action: Int[Array, "B N"], noise: UInt32[Array, "B R"]
-    ) -> tuple[Tree, TimeStep]:
+    def step(self, state: Tree, action: Action, noise: UInt32[Array, "B R"]) -> tuple[Tree, TimeStep]:
         """Advance one step, without resetting. What follows a finished episode is discarded."""
 
     def frame(self, state: Tree) -> Tree:

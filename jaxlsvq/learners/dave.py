@@ -8,12 +8,12 @@ from jaxtyping import Float
 from jaxlsvq.agents.agent import Agent
 from jaxlsvq.learners.critic import Carries, Critic
 from jaxlsvq.learners.novelty import AutoEncoder
-from jaxlsvq.learners.protocol import Decision, Learner, Lesson, Situation, Stage, acting_groups
+from jaxlsvq.learners.protocol import ACTING, Decision, Learner, Lesson, Situation, Stage
 from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.mixers import make_mixer
 from jaxlsvq.ops.choice import greedy, value_of
-from jaxlsvq.ops.sampling import AT_ONCE, Sample, log_policy, scramble, select_by, thresholds
-from jaxlsvq.settings import DaveSettings
+from jaxlsvq.ops.sampling import AT_ONCE, Sample, draw, entropy, log_policy, policy, thresholds
+from jaxlsvq.settings.algo import DaveSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, Ratio, View
 
 EGO, ANTI_EGO = 0, 1
@@ -31,10 +31,10 @@ class DaveLearner(Learner):
         self.head = self.ego.head
         self.stages = (
             Stage(self.value_loss, {"value": ("critic",)}),
-            Stage(self.ego_loss, acting_groups(self.head, "ego")),
+            Stage(self.ego_loss, {"ego": ACTING}),
         )
         self.auto_encoder = AutoEncoder(algo.novelty, spec) if algo.novelty.start else None
-        per_draw = spec.agents * spec.actions + 2 * getattr(algo.mixer, "width", 0)
+        per_draw = spec.agents * spec.actions + 2 * (getattr(algo.mixer, "width", None) or 0)
         if self.auto_encoder:
             self.stages += (Stage(self.auto_encoder_loss, {"auto_encoder": ("auto_encoder",)}),)
             per_draw += 2 * (self.auto_encoder.size + algo.novelty.width)
@@ -46,7 +46,7 @@ class DaveLearner(Learner):
         return params | ({"auto_encoder": self.auto_encoder.init(keys[2])} if self.auto_encoder else {})
 
     def initial_carry(self, count: int) -> Carries:
-        return Carries(self.ego.initial_carry(count), self.alter.agent.initial_carry(count))
+        return self.alter.initial_carry(count)
 
     def act(self, params: Params, carry: Carries, now: Situation) -> Decision:
         """A draw from the ego policy, with a share ε of uniform choices; its mode in evaluation."""
@@ -54,10 +54,8 @@ class DaveLearner(Learner):
         logits = self.head.values(params, hidden, now.view.obs)
         if now.epsilon is None:
             return Decision(greedy(logits, legal), carry._replace(actor=hidden))
-        even = now.epsilon / legal.sum(axis=-1, keepdims=True)
-        chances = (1 - now.epsilon) * jnp.exp(log_policy(logits, legal)) + even
-        judged = self.alter.agent.step(params["critic"], carry.critic, *now.inputs)
-        return Decision(select_by(thresholds(chances, legal), now.noise), Carries(hidden, judged))
+        action = draw(logits, legal, now.noise, now.epsilon)
+        return Decision(action, Carries(hidden, self.alter.step(params, carry, now)))
 
     def logits(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         return self.ego.unroll(params, batch._replace(carry=batch.carry.actor))
@@ -67,19 +65,15 @@ class DaveLearner(Learner):
 
     def sample(self, logits: Float[Array, "T+1 B N A"], lesson: Lesson, word: int, rows: slice) -> Sample:
         """M joint actions at each of the rows, from the softmax of `logits` over legal actions."""
-        legal = lesson.batch.seen.legal
-        starts = thresholds(jnp.exp(log_policy(lax.stop_gradient(logits[rows]), legal[rows])), legal[rows])
-        length, _, agents, _ = legal.shape
-        places = jnp.arange(length * agents).reshape(length, 1, agents)
-        return Sample(starts, scramble(lesson.noise[:, word, None], places[rows]), self.samples)
+        legal = lesson.batch.seen.legal[rows]
+        starts = thresholds(policy(lax.stop_gradient(logits[rows]), legal), legal)
+        return Sample(starts, lesson.words(word, legal.shape[2])[rows], self.samples)
 
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         """Equation 5: the target is the mean of the target Q_tot over the ego's sample at the next row."""
         target, batch = lesson.target, lesson.batch
         sample = self.sample(self.logits(lax.stop_gradient(params), batch), lesson, EGO, slice(1, None))
-        score = self.alter.mixer.scorer(
-            target["critic"]["mixer"], self.alter.values(target, batch)[1:], batch.after
-        )
+        score = self.alter.scorer(target, batch, slice(1, None))
         next_value = sample.mean(score, wanted=batch.discount.any())
         return td_loss(self.alter.taken(params, batch), returns_from(next_value, lesson), lesson)
 
@@ -88,13 +82,12 @@ class DaveLearner(Learner):
         batch, frozen = lesson.batch, lax.stop_gradient(params)
         logits = self.logits(params, batch)
         log_chances = log_policy(logits[:-1], batch.before.legal)
-        score = self.alter.mixer.scorer(
-            frozen["critic"]["mixer"], self.alter.values(frozen, batch)[:-1], batch.before
-        )
+        score = self.alter.scorer(frozen, batch, slice(-1))
         best = self.sample(logits, lesson, EGO, slice(-1)).best(lambda actions: score(actions).mean(axis=-1))
         terms = {"ego": -value_of(log_chances, best).sum(axis=-1)}
-        entropy = -jnp.sum(jnp.exp(log_chances) * log_chances, axis=-1)
-        stats = {"dave/entropy": Ratio.mean(entropy, batch.valid[..., None] & batch.before.alive)}
+        stats = {
+            "dave/entropy": Ratio.mean(entropy(log_chances), batch.valid[..., None] & batch.before.alive)
+        }
         if self.auto_encoder:
             weight = novelty_weight(lesson)
             novel = self.sample(-logits, lesson, ANTI_EGO, slice(-1)).best(
@@ -102,7 +95,7 @@ class DaveLearner(Learner):
             )
             terms["novelty"] = -weight * value_of(log_chances, novel).sum(axis=-1)
             stats["dave/lambda"] = Ratio(weight, jnp.ones(()))
-        return Loss(terms, stats) | self.head.loss(params, batch, lesson.hyper)
+        return Loss(terms, stats)
 
     def auto_encoder_loss(self, params: Params, lesson: Lesson) -> Loss:
         """Equation 6, on what the team really did."""

@@ -8,14 +8,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
-from jaxlsvq.agents.torso import gru
+from jaxlsvq.agents.torso import gates, gru
 from jaxlsvq.learners.protocol import Decision, Lesson, Situation, Stage
 from jaxlsvq.learners.regression import td_loss
 from jaxlsvq.learners.td import TdLearner, choose
 from jaxlsvq.ops.choice import value_of
 from jaxlsvq.ops.layers import Mlp, forward
-from jaxlsvq.ops.sampling import log_policy, select_by, thresholds
-from jaxlsvq.settings import LatentHeadSettings, MavenSettings
+from jaxlsvq.ops.sampling import draw, entropy, policy
+from jaxlsvq.settings.algo import LatentHeadSettings, MavenSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, Ratio, View
 
 
@@ -27,7 +27,7 @@ class Commitment(NamedTuple):
 class Gru(nn.Module):
     @nn.compact
     def __call__(self, hidden: Float[Array, "B H"], inputs: Float[Array, "B inputs"]) -> Float[Array, "B H"]:
-        return gru(hidden, inputs)
+        return gru(hidden, gates("gru_input", inputs, hidden.shape[-1]))
 
 
 class MavenLearner(TdLearner):
@@ -75,7 +75,7 @@ class MavenLearner(TdLearner):
         """QMIX's loss with [s, z] for a state, and the error of a guess at z from the team's behaviour."""
         batch, mixed = lesson.batch, lesson._replace(batch=self._for_mixer(lesson.batch))
         values = self.values(params, batch)
-        chances = jnp.exp(log_policy(values[:-1], batch.before.legal)).reshape(*batch.valid.shape, -1)
+        chances = policy(values[:-1], batch.before.legal).reshape(*batch.valid.shape, -1)
         guess = self._guess(params, jnp.concatenate([chances, batch.before.state], axis=-1), batch.valid)
         information = -lesson.hyper.own["information_weight"] * value_of(guess, batch.extras[0])
         td = td_loss(self.taken(params, values, mixed.batch), self.returns(values, mixed), lesson)
@@ -88,21 +88,19 @@ class MavenLearner(TdLearner):
         log_chances = nn.log_softmax(
             forward(self.latent_policy, params["latent_policy"], batch.seen.state[0])
         )
-        entropy = -jnp.sum(jnp.exp(log_chances) * log_chances, axis=-1)
         return Loss(
             {
                 "latent_policy": (hyper.own["entropy_weight"] - earned)
                 * value_of(log_chances, batch.extras[0])
             },
-            {"maven/latent_entropy": Ratio.mean(entropy, batch.valid[0])},
+            {"maven/latent_entropy": Ratio.mean(entropy(log_chances), batch.valid[0])},
         )
 
     def _new_latent(self, params: Params, now: Situation) -> Int[Array, "B"]:
         logits = forward(self.latent_policy, params["latent_policy"], now.view.state)
         if now.epsilon is None and self.settings.test_latent == "likeliest":
             return logits.argmax(axis=-1)
-        chances = nn.softmax(jnp.zeros_like(logits) if now.epsilon is None else logits)
-        return select_by(thresholds(chances, jnp.ones(logits.shape, bool)), now.noise[:, -1])
+        return draw(logits, jnp.ones(logits.shape, bool), now.noise[:, -1], float(now.epsilon is None))
 
     def _guess(
         self, params: Params, behaviour: Float[Array, "T B inputs"], valid: Bool[Array, "T B"]

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from jaxlsvq.ops.choice import joint_one_hot, value_of
 from jaxlsvq.ops.layers import Mlp, finish, shared_part
-from jaxlsvq.settings import NoveltySettings
+from jaxlsvq.settings.algo import NoveltySettings
 from jaxlsvq.types import EnvSpec, Tree
 
 

@@ -10,7 +10,7 @@ from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.learners.td import TdLearner
 from jaxlsvq.ops.choice import greedy
 from jaxlsvq.ops.layers import Mlp, forward
-from jaxlsvq.settings import QtranSettings
+from jaxlsvq.settings.algo import QtranSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, View
 
 

@@ -1,15 +1,16 @@
 """Q-learning through a mixer: IQL, VDN, QMIX and QPLEX, with any head."""
 
 import jax
-from jax import Array, lax
-from jaxtyping import Float, Int
+from jax import Array
+from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.agent import Agent
-from jaxlsvq.learners.protocol import Decision, Learner, Lesson, Situation, Stage, acting_groups
+from jaxlsvq.agents.head import Head
+from jaxlsvq.learners.protocol import ACTING, Decision, Learner, Lesson, Situation, Stage
 from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.mixers import make_mixer
 from jaxlsvq.ops.choice import epsilon_greedy, greedy
-from jaxlsvq.settings import AlgoSettings
+from jaxlsvq.settings.algo import AlgoSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, Tree, View
 
 
@@ -19,12 +20,12 @@ class TdLearner(Learner):
     companions: tuple[str, ...] = ()
     """A subclass's own networks that share the agent's optimiser."""
 
-    def __init__(self, algo: AlgoSettings, spec: EnvSpec) -> None:
-        self.agent = Agent(algo, spec)
+    def __init__(self, algo: AlgoSettings, spec: EnvSpec, head: Head | None = None) -> None:
+        self.agent = Agent(algo, spec, head)
         self.head = self.agent.head
         self.mixer = make_mixer(algo.mixer)
         self.noise_size = 2 * spec.agents
-        self.stages = (Stage(self.loss, acting_groups(self.head, "value", "mixer", *self.companions)),)
+        self.stages = (Stage(self.value_loss, {"value": (*ACTING, "mixer", *self.companions)}),)
 
     def init(self, key: Array, view: View) -> Params:
         agent_key, mixer_key = jax.random.split(key)
@@ -41,6 +42,9 @@ class TdLearner(Learner):
         """The acting network's values."""
         return self.agent.unroll(params, batch)
 
+    def target_values(self, lesson: Lesson) -> Float[Array, "T+1 B N A"]:
+        return self.values(lesson.target, lesson.batch)
+
     def taken(
         self, params: Params, values: Float[Array, "T+1 B N A"], batch: Batch[View]
     ) -> Float[Array, "T B V"]:
@@ -50,12 +54,6 @@ class TdLearner(Learner):
     def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
         return {"Q_tot": self.taken(params, self.values(params, batch), batch).mean(axis=-1)}
 
-    def loss(self, params: Params, lesson: Lesson) -> Loss:
-        """The value loss, and the head's own terms (equation 9 of the LSVQ paper)."""
-        target = self.head.target_params(lax.stop_gradient(params), lesson.target)
-        own = self.head.loss(params, lesson.batch, lesson.hyper)
-        return self.value_loss(params, lesson._replace(target=target)) | own
-
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         values = self.values(params, lesson.batch)
         return td_loss(self.taken(params, values, lesson.batch), self.returns(values, lesson), lesson)
@@ -64,13 +62,16 @@ class TdLearner(Learner):
         """Regression targets: the online `values` choose the next actions; the target scores them."""
         target, batch = lesson.target, lesson.batch
         best = greedy(values[1:], batch.after.legal)
-        next_value = self.mixer.score(target["mixer"], self.values(target, batch)[1:], batch.after, best)
+        next_value = self.mixer.score(target["mixer"], self.target_values(lesson)[1:], batch.after, best)
         return returns_from(next_value, lesson)
 
 
-def choose(values: Float[Array, "B N A"], now: Situation) -> Int[Array, "B N"]:
-    """ε-greedy actions, from the first 2N random words; greedy ones in evaluation."""
+def choose(
+    values: Float[Array, "B N A"], now: Situation, legal: Bool[Array, "B N A"] | None = None
+) -> Int[Array, "B N"]:
+    """ε-greedy choices, from the first 2N random words; greedy ones in evaluation."""
+    legal = now.view.legal if legal is None else legal
     if now.epsilon is None:
-        return greedy(values, now.view.legal)
-    noise = now.noise[:, : 2 * values.shape[1]].reshape(*now.last_action.shape, 2)
-    return epsilon_greedy(values, now.view.legal, now.epsilon, noise)
+        return greedy(values, legal)
+    noise = now.noise[:, : 2 * values.shape[1]].reshape(*values.shape[:2], 2)
+    return epsilon_greedy(values, legal, now.epsilon, noise)

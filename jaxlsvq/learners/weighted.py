@@ -11,7 +11,7 @@ from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.learners.td import TdLearner
 from jaxlsvq.mixers import Dense
 from jaxlsvq.ops.choice import greedy
-from jaxlsvq.settings import WeightedSettings
+from jaxlsvq.settings.algo import WeightedSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, View
 
 
@@ -31,12 +31,11 @@ class WeightedLearner(TdLearner):
         return super().init(own_key, view) | self.critic.init(critic_key, view)
 
     def initial_carry(self, count: int) -> Carries:
-        return Carries(self.agent.initial_carry(count), self.critic.agent.initial_carry(count))
+        return self.critic.initial_carry(count)
 
     def act(self, params: Params, carry: Carries, now: Situation) -> Decision:
         decision = super().act(params, carry.actor, now)
-        judged = self.critic.agent.step(params["critic"], carry.critic, *now.inputs)
-        return decision._replace(carry=Carries(decision.carry, judged))
+        return decision._replace(carry=Carries(decision.carry, self.critic.step(params, carry, now)))
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         return super().values(params, batch._replace(carry=batch.carry.actor))
@@ -49,9 +48,7 @@ class WeightedLearner(TdLearner):
         target, batch = lesson.target, lesson.batch
         values = self.values(params, batch)
         best = greedy(values, batch.seen.legal)
-        at_best = self.critic.mixer.score(
-            target["critic"]["mixer"], self.critic.values(target, batch), batch.seen, best
-        )
+        at_best = self.critic.scorer(target, batch, slice(None))(best[None])[0]
         taken, returns = self.taken(params, values, batch), returns_from(at_best[1:], lesson)
         if self.optimistic:
             matters = taken < returns

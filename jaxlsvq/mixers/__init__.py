@@ -5,7 +5,7 @@ from jaxlsvq.mixers.mixer import Mixer
 from jaxlsvq.mixers.plain import Independent, Vdn
 from jaxlsvq.mixers.qmix import Qmix
 from jaxlsvq.mixers.qplex import Qplex
-from jaxlsvq.settings import DenseMixerSettings, MixerSettings, QmixSettings, QplexSettings
+from jaxlsvq.settings.algo import DenseMixerSettings, MixerSettings, QmixSettings, QplexSettings
 
 
 def make_mixer(settings: MixerSettings) -> Mixer:

@@ -11,16 +11,17 @@ from jaxlsvq.types import Tree, View
 
 
 class Hypernetworks(nn.Module):
-    """W₁, b₁, w₂ and b₂, from the state."""
+    """W₁, b₁, w₂ and b₂, from the state. With no `width`, W₁ and w₂ come from single layers."""
 
     embed: int
-    width: int
+    width: int | None
 
     @nn.compact
     def __call__(self, state: Float[Array, "*batch S"], agents: int) -> tuple[Array, Array, Array, Array]:
-        w1 = Mlp((self.width, agents * self.embed), name="w1")(state)
+        hidden = (self.width,) if self.width else ()
+        w1 = Mlp((*hidden, agents * self.embed), name="w1")(state)
         b1 = Mlp((self.embed,), name="b1")(state)
-        w2 = Mlp((self.width, self.embed), name="w2")(state)
+        w2 = Mlp((*hidden, self.embed), name="w2")(state)
         b2 = Mlp((self.embed, 1), name="b2")(state)
         return w1.reshape(*state.shape[:-1], agents, -1), b1, w2, b2
 
@@ -32,7 +33,7 @@ class Qmix(Mixer):
     Without them this is DAVE's IGM-free mixer.
     """
 
-    def __init__(self, embed: int, width: int, monotonic: bool) -> None:
+    def __init__(self, embed: int, width: int | None, monotonic: bool) -> None:
         self.hypernetworks, self.monotonic = Hypernetworks(embed, width), monotonic
 
     def init(self, key: Array, view: View) -> Tree:

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from jaxlsvq.mixers.mixer import Mix, Mixer
 from jaxlsvq.ops.choice import greedy, joint_one_hot, value_of
 from jaxlsvq.ops.layers import Mlp, finish, forward, shared_part
-from jaxlsvq.settings import QplexSettings
+from jaxlsvq.settings.algo import QplexSettings
 from jaxlsvq.types import Tree, View
 
 LEAST_WEIGHT = 1e-10

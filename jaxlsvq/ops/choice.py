@@ -5,10 +5,27 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int, UInt32
 
+from jaxlsvq.types import Action
+
 
 def uniform(noise: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
     """Random words as numbers in [0, 1)."""
     return (noise >> 8).astype(jnp.float32) * 2.0**-24
+
+
+def normal(noise: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Random words as standard normal numbers."""
+    return 2**0.5 * lax.erf_inv(2 * _inside(noise) - 1)
+
+
+def gumbel(noise: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Random words as standard Gumbel numbers."""
+    return -jnp.log(-jnp.log(_inside(noise)))
+
+
+def _inside(noise: Array) -> Array:
+    """Uniform numbers that are never 0 or 1."""
+    return ((noise >> 9).astype(jnp.float32) + 0.5) * 2.0**-23
 
 
 def random_legal(legal: Bool[Array, "*batch A"], draw: Float[Array, "*batch"]) -> Int[Array, "*batch"]:
@@ -56,6 +73,13 @@ def distinct_below(limit: Int[Array, ""], noise: UInt32[Array, "*batch B"]) -> I
     return lax.fori_loop(1, size, settle, draws)
 
 
+def as_numbers(action: Action, actions: int) -> Float[Array, "*batch N A"]:
+    """A discrete action in one-hot form, or a continuous one as it is."""
+    if jnp.issubdtype(action.dtype, jnp.floating):
+        return action
+    return (action[..., None] == jnp.arange(actions)).astype(jnp.float32)
+
+
 def joint_one_hot(action: Int[Array, "*batch N"], actions: int) -> Float[Array, "*batch N*A"]:
     """The agents' one-hot actions, end to end."""
-    return (action[..., None] == jnp.arange(actions)).astype(jnp.float32).reshape(*action.shape[:-1], -1)
+    return as_numbers(action, actions).reshape(*action.shape[:-1], -1)

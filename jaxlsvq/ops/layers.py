@@ -1,11 +1,13 @@
 """Dense layers that start as PyTorch's do, since the papers' settings were tuned with those."""
 
-from typing import cast
+from typing import Any, cast
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jaxlsvq.types import Tree
 
@@ -19,7 +21,20 @@ def fan_in_uniform(fan_in: int) -> nn.initializers.Initializer:
     return initialise
 
 
-def forward(module: nn.Module, weights: Tree, *inputs: Array) -> Array:
+def orthogonalised(key: Array, params: Tree) -> Tree:
+    """The weights with orthogonal kernels and zero biases."""
+    named, structure = jax.tree.flatten_with_path(params)
+
+    def redrawn(key: Array, path: tuple[Any, ...], leaf: Array) -> Array:
+        if path[-1].key == "kernel":
+            return nn.initializers.orthogonal()(key, leaf.shape)
+        return jnp.zeros_like(leaf) if path[-1].key == "bias" else leaf
+
+    keys = jax.random.split(key, len(named))
+    return jax.tree.unflatten(structure, [redrawn(key, *each) for key, each in zip(keys, named, strict=True)])
+
+
+def forward(module: nn.Module, weights: Tree, *inputs: Any) -> Array:
     """`module.apply`, typed for modules that return one array and change no variables."""
     return cast(Array, module.apply(weights, *inputs))
 
@@ -28,6 +43,7 @@ class Mlp(nn.Module):
     """Dense layers of the given widths, with ReLU between them and a linear output."""
 
     widths: tuple[int, ...]
+    biased: bool = True
 
     @nn.compact
     def __call__(self, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
@@ -35,7 +51,7 @@ class Mlp(nn.Module):
         rows = inputs.reshape(-1, inputs.shape[-1])
         for index, width in enumerate(self.widths):
             start = fan_in_uniform(rows.shape[-1])
-            layer = nn.Dense(width, kernel_init=start, bias_init=start, name=f"layer{index}")
+            layer = nn.Dense(width, self.biased, kernel_init=start, bias_init=start, name=f"layer{index}")
             rows = layer(nn.relu(rows) if index else rows)
         return rows.reshape(*inputs.shape[:-1], -1)
 
@@ -50,11 +66,36 @@ def finish(
     weights: Tree, shared: Float[Array, "*batch width"], trailing: Float[Array, "J *batch inputs"]
 ) -> Float[Array, "J *batch outputs"]:
     """An `Mlp`'s outputs for J inputs that differ only in their trailing part."""
-    first, *rest = (weights["params"][f"layer{index}"] for index in range(len(weights["params"])))
-    rows = shared + _product(trailing, first["kernel"][-trailing.shape[-1] :])
-    for layer in rest:
+    kernel = weights["params"]["layer0"]["kernel"]
+    return later_layers(weights, shared + _product(trailing, kernel[-trailing.shape[-1] :]))
+
+
+def later_layers(weights: Tree, rows: Float[Array, "*batch width"]) -> Float[Array, "*batch outputs"]:
+    """An `Mlp`'s outputs, given those of its first layer."""
+    for index in range(1, len(weights["params"])):
+        layer = weights["params"][f"layer{index}"]
         rows = _product(nn.relu(rows), layer["kernel"]) + layer["bias"]
     return rows
+
+
+def blend(
+    hidden: Float[Array, "*batch H"],
+    layers: Float[Array, "K H+1 outputs"],
+    shares: Float[Array, "*batch K"] | Int[Array, "*batch"],
+) -> Float[Array, "*batch outputs"]:
+    """K dense layers, with biases as their last rows, weighted by each row's shares or chosen by an index."""
+    count, _, outputs = layers.shape
+    kernels, biases = layers[:, :-1].swapaxes(0, 1).reshape(hidden.shape[-1], -1), layers[:, -1]
+    by_layer = hidden.reshape(-1, len(kernels)) @ kernels + biases.reshape(-1)
+    # All K layers side by side, then masked and folded by a product: far faster than a gather or a sum.
+    layer, output = np.divmod(np.arange(biases.size), outputs)
+    if jnp.issubdtype(shares.dtype, jnp.integer):
+        weighted = jnp.where(shares.reshape(-1, 1) == layer, by_layer, 0)
+    else:
+        spread = np.eye(count, dtype=np.float32)[:, layer]
+        weighted = by_layer * jnp.matmul(shares.reshape(-1, count), spread, precision="highest")
+    fold = np.eye(outputs, dtype=np.float32)[output]
+    return jnp.matmul(weighted, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
 
 def _product(inputs: Array, kernel: Array) -> Array:

@@ -11,7 +11,7 @@ def lambda_returns(
     discount: Float[Array, "T B"],
     valid: Bool[Array, "T B"],
     next_value: Float[Array, "T B V"],
-    td_lambda: Float[Array, ""] | float,
+    td_lambda: Float[Array, "*#time_and_batch"] | float,
 ) -> Float[Array, "T B V"]:
     """Peng's Q(λ) for V values at once: G_t = r_t + d_t·((1 - λ)·V_{t+1} + λ·G_{t+1}).
 

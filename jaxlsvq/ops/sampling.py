@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int, UInt32
 
-from jaxlsvq.ops.choice import uniform
+from jaxlsvq.ops.choice import greedy, gumbel, uniform
 from jaxlsvq.ops.trees import zeros
 
 AT_ONCE = 32
@@ -32,6 +32,35 @@ def log_policy(logits: Float[Array, "*batch A"], legal: Bool[Array, "*batch A"])
     return jax.nn.log_softmax(jnp.where(legal, logits, -1e30))
 
 
+def policy(logits: Float[Array, "*batch A"], legal: Bool[Array, "*batch A"]) -> Float[Array, "*batch A"]:
+    """The softmax over legal actions."""
+    return jnp.exp(log_policy(logits, legal))
+
+
+def entropy(log_chances: Float[Array, "*batch A"]) -> Float[Array, "*batch"]:
+    return -jnp.sum(jnp.exp(log_chances) * log_chances, axis=-1)
+
+
+def relaxed_draw(
+    logits: Float[Array, "*batch A"], legal: Bool[Array, "*batch A"], noise: UInt32[Array, "*batch A"]
+) -> Float[Array, "*batch A"]:
+    """A one-hot draw from the softmax, with the gradient of the Gumbel-softmax at temperature 1."""
+    perturbed = logits + gumbel(noise)
+    soft = policy(perturbed, legal)
+    return jax.nn.one_hot(greedy(perturbed, legal), logits.shape[-1]) + (soft - lax.stop_gradient(soft))
+
+
+def draw(
+    logits: Float[Array, "*batch A"],
+    legal: Bool[Array, "*batch A"],
+    noise: UInt32[Array, "*batch"],
+    epsilon: Float[Array, ""] | float = 0,
+) -> Int[Array, "*batch"]:
+    """A draw from the softmax over legal actions or, with chance `epsilon`, a uniform one."""
+    chances = (1 - epsilon) * policy(logits, legal) + epsilon / legal.sum(axis=-1, keepdims=True)
+    return select_by(thresholds(chances, legal), noise)
+
+
 def thresholds(chances: Float[Array, "*batch A"], legal: Bool[Array, "*batch A"]) -> Float[Array, "A *batch"]:
     """Where each action's share of [0, 1) begins. No draw reaches an illegal one, whatever the rounding."""
     size = legal.shape[-1]
@@ -44,11 +73,11 @@ def select_by(
     starts: Float[Array, "A *batch"], noise: UInt32[Array, "*draws_and_batch"]
 ) -> Int[Array, "*draws_and_batch"]:
     """The action in whose share each random word falls."""
-    draw = uniform(noise)
-    chosen = jnp.zeros(draw.shape, jnp.int32)
+    point = uniform(noise)
+    chosen = jnp.zeros(point.shape, jnp.int32)
     # A chain of selections fuses into one vector loop, where a reduction over the actions does not.
     for action, start in enumerate(starts):
-        chosen = jnp.where(draw >= start, action, chosen)
+        chosen = jnp.where(point >= start, action, chosen)
     return chosen
 
 

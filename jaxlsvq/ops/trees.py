@@ -38,6 +38,11 @@ def size_in_bytes(tree: Tree) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
+def count(tree: Tree) -> int:
+    """The numbers in the arrays, or in the shapes that stand for them."""
+    return sum(leaf.size for leaf in jax.tree.leaves(tree))
+
+
 def zeros(tree: Tree) -> Tree:
     """Zeros in the shape of the arrays, or of the shapes that stand for them."""
     return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), tree)

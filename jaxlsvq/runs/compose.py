@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -12,10 +13,11 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 from yaml import YAMLError
 
-from jaxlsvq.config_files import CONFIGS, GROUPS, PARTS, choices
+from jaxlsvq.config_files import CONFIGS, GROUPS, SUBGROUPS, choices, read_yaml
 from jaxlsvq.envs import with_proper_names
 from jaxlsvq.errors import UserError, match_name, nearest_hint
 from jaxlsvq.settings import Settings, flatten
+from jaxlsvq.settings.battle import BattleFile, UnitFigures
 
 FAULTS_SHOWN = 5
 LABELS = ("algo.name", "algo.learner", "algo.head.name", "algo.mixer.name", "env.name")
@@ -42,7 +44,7 @@ def compose_settings(arguments: Sequence[str]) -> Settings:
     """The config files that the arguments choose, with the remaining arguments on top."""
     given = parse_arguments(arguments)
     # `algo.mixer={embed:64}` changes the mixer that is there, and names no other.
-    named = [group for group in (*GROUPS, *PARTS) if not given.get(group, "{").startswith("{")]
+    named = [group for group in (*GROUPS, *SUBGROUPS) if not given.get(group, "{").startswith("{")]
     chosen = {group.replace(".", "/"): match_name(group, given.pop(group), choices(group)) for group in named}
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
@@ -66,6 +68,11 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
         for key in reversed(name.split(".")):
             change = {key: change}
         tree = _merged(tree, change)
+    battle = flatten(tree).get("env.map")
+    if isinstance(battle, str) and battle.lower().endswith((".yaml", ".yml")):
+        # The settings hold the file's content, so that a run folder does not depend on the file.
+        tree = _merged(tree, {"env": {"map": read_yaml(Path(battle).expanduser())}})
+        known += [f"env.map.{field}" for field in BattleFile.model_fields]
     try:
         settings = Settings.model_validate(tree)
     except ValidationError as error:
@@ -103,26 +110,32 @@ def _hint(name: str, known: list[str]) -> str:
     known = [key for key in known if key not in LABELS]
     by_last_word = {key.rpartition(".")[2]: key for key in reversed(known)}
     word = difflib.get_close_matches(name.rpartition(".")[2].lower(), by_last_word, n=1, cutoff=0.8)
-    whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS, *PARTS], n=1, cutoff=0.85)
+    whole = difflib.get_close_matches(name.lower(), [*known, *GROUPS, *SUBGROUPS], n=1, cutoff=0.85)
     if word and not whole:
         return f" Did you mean {by_last_word[word[0]]}?"
     return nearest_hint(name, [*known, *GROUPS])
 
 
 def _explain(fault: Any, tree: Any, known: list[str]) -> str:
-    path, cell = [], []
+    path, cell, last = [], [], len(fault["loc"])
     for position, key in enumerate(fault["loc"], 1):
         if isinstance(key, int):
             cell.append(key + 1)
         # pydantic adds the tag of a learner, head, mixer or environment to the path.
-        elif isinstance(tree, dict) and (key in tree or position == len(fault["loc"])):
+        elif isinstance(tree, dict) and (key in tree or (fault["type"] == "missing" and position == last)):
             path.append(str(key))
             tree = tree.get(key)
     name, reason = ".".join(path), fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if cell:
+    if len(cell) == 2:
         return f"{name} has {fault['input']} in row {cell[0]}, column {cell[1]}: it {reason}."
+    if fault["type"] == "extra_forbidden" and name.startswith("env.map.units."):
+        return f"unknown setting {name}.{nearest_hint(path[-1], UnitFigures.model_fields)}"
     if fault["type"] == "extra_forbidden":
         return f"unknown setting {name}.{_hint(name, [key for key in known if key != name])}"
     if fault["type"] == "missing" or fault["input"] is None:
         return f"{name} needs a value."
-    return f"{name}={fault['input']}: {reason}." if name else f"{reason}."
+    if fault["type"] == "value_error" and name.startswith("env.map"):
+        return f"{name} {reason}."
+    if fault["type"] == "value_error" and isinstance(fault["input"], dict) and name in ("", "algo"):
+        return f"{reason}."
+    return f"{name}={fault['input']}: {reason}."

@@ -90,8 +90,8 @@ def aligned(table: Sequence[Sequence[str]], gap: str = "  ") -> list[str]:
     return [gap.join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in table]
 
 
-def print_summary(lines: Iterable[Line]) -> None:
-    """Each member's last evaluation, with a warning if its codebook has collapsed."""
+def print_summary(lines: Iterable[Line], codes: int) -> None:
+    """Each member's last evaluation, with a warning if its codebook of `codes` has collapsed."""
     last = {line["member"]: line for line in lines if "eval/episode_length" in line}
     shown = ("member", "seed", "env_steps", "eval/", "lsvq/perplexity")
     print_table(
@@ -101,7 +101,7 @@ def print_summary(lines: Iterable[Line]) -> None:
         ]
     )
     for member, line in last.items():
-        if f"lsvq/code_use/{COLLAPSED_PERPLEXITY}" in line and line["lsvq/perplexity"] < COLLAPSED_PERPLEXITY:
+        if line.get("lsvq/perplexity", codes) < COLLAPSED_PERPLEXITY < codes:
             warn(
                 f"member {member} ended with a perplexity of {line['lsvq/perplexity']:.2f}, so its "
                 "codebook has collapsed. algo.head.restart_below=0.005 revives unused codes."

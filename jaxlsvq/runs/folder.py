@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
+from jaxlsvq.config_files import read_yaml
 from jaxlsvq.errors import UserError
 from jaxlsvq.settings import Settings, flatten
 
@@ -54,7 +55,7 @@ class RunFolder:
     def read_record(self) -> dict[str, Any]:
         if not self.record.is_file():
             raise UserError(f"{self.path} is not a run folder: it has no run.json.")
-        record = _read_mapping(self.record)
+        record = read_yaml(self.record)
         if record.get("format") != FORMAT:
             raise UserError(
                 f"{self.record} has format {record.get('format')}, and this jaxlsvq reads format {FORMAT}."
@@ -63,7 +64,7 @@ class RunFolder:
 
     def read_config(self) -> dict[str, Any]:
         self.read_record()
-        return _read_mapping(self.config)
+        return read_yaml(self.config)
 
     def refuse_changes(self, saved: Settings, settings: Settings, env_version: str) -> None:
         """A resume must be the same experiment."""
@@ -104,16 +105,6 @@ class RunFolder:
 
 def as_yaml(settings: Settings) -> str:
     return yaml.safe_dump(settings.model_dump(), sort_keys=False)
-
-
-def _read_mapping(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())  # JSON is YAML too.
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is damaged: {error}") from error
-    if not isinstance(content, dict):
-        raise UserError(f"{path} is damaged: it holds no settings.")
-    return content
 
 
 def _write_whole(path: Path, text: str) -> None:

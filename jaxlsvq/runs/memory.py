@@ -1,5 +1,6 @@
 """Refusing, before it compiles, a run that would not fit in memory."""
 
+import math
 from pathlib import Path
 
 import psutil
@@ -8,6 +9,7 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs.devices import on_cpu
 from jaxlsvq.runs.program import Program
+from jaxlsvq.training.rollout import noise_width
 
 PROCESS_BYTES = 1.5e9
 """The libraries, the compiler and the compiled code."""
@@ -22,19 +24,20 @@ def bytes_by_setting(program: Program) -> dict[str, float]:
     """Estimated bytes for each unit of the settings that memory grows with, for one member."""
     settings, spec, shapes = program.settings, program.env.spec, program.shapes
     members, rows = settings.num_seeds, program.trainer.length + 1
-    sequence = size_in_bytes(shapes.ring) / members / settings.replay.sequences
-    heads = getattr(settings.algo.head, "codes", 1)
-    carry = size_in_bytes(shapes.ring.carry) / members / settings.replay.sequences
+    sequence = size_in_bytes(shapes.ring) / members / settings.capacity
+    heads = max(program.learner.subtasks, 1)
+    carry = size_in_bytes(shapes.ring.carry) / members / settings.capacity
     floats_per_agent = 2 * spec.obs_size + 3 * heads * spec.actions
     row = 8 * carry + 4 * (spec.agents * floats_per_agent + 4 * spec.state_size)
-    noise = 8 * rows * (spec.noise_size + program.learner.noise_size)
+    noise = 8 * rows * noise_width(program.env, program.learner)
     copies = SAVING_COPIES if on_cpu(program.mesh) else 1
-    return {
-        "replay.sequences": copies * sequence,
+    unit = {
         "replay.batch": rows * (row + 4 * program.learner.scratch_size) + sequence,
         "rollout.envs": row + noise + 3 * sequence,
         "weights": (copies + 1) * size_in_bytes(shapes.weights) / members,
     }
+    holder = "replay.sequences" if settings.replay.sequences else "rollout.envs"
+    return unit | {holder: unit.get(holder, 0) + copies * sequence}
 
 
 def available_bytes(program: Program) -> float:
@@ -50,7 +53,7 @@ def refuse_oversized(program: Program, available: float) -> None:
     """Raise an error that names settings which would fit, unless the run fits as it is."""
     settings, unit = program.settings, bytes_by_setting(program)
     asked = {
-        "replay.sequences": settings.replay.sequences,
+        "replay.sequences": settings.capacity,
         "replay.batch": settings.replay.batch,
         "rollout.envs": settings.rollout.envs,
         "num_seeds": settings.num_seeds,
@@ -66,7 +69,11 @@ def refuse_oversized(program: Program, available: float) -> None:
             if name == "replay.sequences"
             else 1
         )
-        return sizes | {name: -(-max(sizes[name] // 2, least) // step) * step}
+        smaller = sizes | {name: -(-max(sizes[name] // 2, least) // step) * step}
+        if settings.replay.sequences is None:
+            # Batches must still divide the rollout.
+            return smaller | {"replay.batch": math.gcd(smaller["replay.batch"], smaller["rollout.envs"])}
+        return smaller
 
     if need(asked) <= available:
         return

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxlsvq.agents.head import Head
 from jaxlsvq.errors import UserError
 from jaxlsvq.training.evaluation import Scores
 from jaxlsvq.training.iteration import Tally
@@ -49,7 +48,7 @@ def read_lines(path: Path) -> Iterator[Line]:
             raise UserError(f"{path} is damaged: {error}") from error
 
 
-def training_metrics(tally: Tally, member: int, head: Head) -> Line:
+def training_metrics(tally: Tally, member: int) -> Line:
     """A member's means since its last line. A statistic with nothing to average is left out."""
     ratios = (tally.acting | tally.learning).items()
     means = {
@@ -57,8 +56,10 @@ def training_metrics(tally: Tally, member: int, head: Head) -> Line:
         for name, ratio in ratios
         if ratio.divisor[member] > 0
     }
+    if (shares := means.get("lsvq/code_use")) is not None:
+        means["lsvq/perplexity"] = np.prod(shares**-shares)
     line: dict[str, np.ndarray] = {}
-    for name, mean in (means | head.report(means)).items():
+    for name, mean in means.items():
         line |= {f"{name}/{index}": value for index, value in enumerate(mean)} if mean.ndim else {name: mean}
     return _plain(line)
 

@@ -40,13 +40,15 @@ def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int
         state, progress = _restore(program, folder)
         folder.write_config(settings)
         console.say(f"Run folder: {folder.path}\nResume with: {resume_command(folder)}")
+        for note in program.learner.notes:
+            console.say(note)
         metrics = MetricsFile(folder.metrics, int(progress.metrics_lines), console.warn)
         with tracking(settings, folder) as track:
             state, stopped_by = Loop(program, folder, metrics, track, progress).run(state)
         if stopped_by:
             console.say(f"Stopped and saved. Resume with: {resume_command(folder)}")
             return 128 + stopped_by
-        console.print_summary(read_lines(folder.metrics))
+        console.print_summary(read_lines(folder.metrics), getattr(settings.algo.head, "codes", 0))
         if isinstance(program.env, MatrixGame):
             print_joint_values(program, program.env, state.weights.average)
     return 0
@@ -150,7 +152,7 @@ class Loop:
                 "wall_s": round(self._wall_s(), 3),
                 "train/updates": int(updates[member]),
             }
-            line |= training_metrics(tally, member, self.program.learner.head)
+            line |= training_metrics(tally, member)
             if scores and due[member]:
                 greedy = evaluation_metrics(scores, member, has_wins)
                 line |= {f"eval/{name}": value for name, value in greedy.items()}

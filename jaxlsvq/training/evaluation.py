@@ -9,9 +9,12 @@ from jaxtyping import Bool, Float, Int, UInt32
 
 from jaxlsvq.envs.protocol import Env
 from jaxlsvq.learners.protocol import Learner
-from jaxlsvq.training.rollout import Actors, advance, begin, collect, with_views
+from jaxlsvq.training.rollout import Actors, advance, begin, collect, noise_width, with_views
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 from jaxlsvq.types import Params
+
+MIDDLE_WORD = 2**31
+"""The random word that stands for the median of every distribution."""
 
 
 class Scores(NamedTuple):
@@ -35,7 +38,7 @@ def play(
     key = jax.random.fold_in(stream_key(seed, Stream.EVALUATION), occasion)
 
     def noise(step: Array | int) -> Array:
-        return noise_for(jax.random.fold_in(key, step), episodes, (env.spec.noise_size + learner.noise_size,))
+        return noise_for(jax.random.fold_in(key, step), episodes, (noise_width(env, learner),))
 
     def step(loop: tuple[Array, Actors]) -> tuple[Array, Actors]:
         count, actors = loop
@@ -51,7 +54,7 @@ def opening_values(
     env: Env, learner: Learner, params: Params, actions: Int[Array, "J N"]
 ) -> dict[str, Float[Array, "J"]]:
     """The learner's estimates of the return if an episode opens with each of the joint actions."""
-    noise = jnp.zeros((2, len(actions), env.spec.noise_size + learner.noise_size), jnp.uint32)
+    noise = jnp.full((2, len(actions), noise_width(env, learner)), MIDDLE_WORD, jnp.uint32)
     _, batch, _ = collect(
         env, learner, params, begin(env, learner, noise[0]), None, noise, whole_episodes=True
     )

@@ -14,7 +14,7 @@ from jaxlsvq.learners.protocol import Learner
 from jaxlsvq.ops import trees
 from jaxlsvq.settings import Settings
 from jaxlsvq.training import replay
-from jaxlsvq.training.rollout import Actors, begin, collect, with_views
+from jaxlsvq.training.rollout import Actors, begin, collect, noise_width, with_views
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 from jaxlsvq.training.update import PARTS, Weights, init_weights, refit, refit_due, update
 from jaxlsvq.types import Batch, Hyper, Ratio, Tree
@@ -40,8 +40,9 @@ class TrainState(NamedTuple):
 
 
 def epsilon_at(hyper: Hyper, env_steps: Int[Array, ""]) -> Float[Array, ""]:
+    """`env_steps` counts from the end of the learner's prelude, in which play is uniform."""
     done = jnp.minimum(env_steps / hyper.epsilon_steps, 1)
-    return hyper.epsilon_start + done * (hyper.epsilon_end - hyper.epsilon_start)
+    return jnp.where(env_steps < 0, 1, hyper.epsilon_start + done * (hyper.epsilon_end - hyper.epsilon_start))
 
 
 class Trainer:
@@ -67,7 +68,7 @@ class Trainer:
         _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper)
         words = jnp.zeros((len(actors.over), learner.lesson_noise_size), jnp.uint32)
         _, learning = jax.eval_shape(self._learn, weights, batch, hyper, state.env_steps, words)
-        ring = replay.empty(batch, len(noise), settings.replay.sequences // settings.rollout.parts)
+        ring = replay.empty(batch, len(noise), settings.capacity // settings.rollout.parts)
         return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
 
     def chunk(
@@ -98,10 +99,9 @@ class Trainer:
             weights, totals = loop
             batch = trees.each_member(replay.take, states.ring, chosen[:, index])
             if self.learner.head.refit_every is not None:
-                due = jnp.any(learning & refit_due(self.learner, weights))
-                weights = lax.cond(
-                    due, partial(trees.each_member, self._refit), lambda kept, _: kept, weights, batch
-                )
+                due = jnp.any(learning & refit_due(self.learner, weights, states.env_steps))
+                refitted = partial(trees.each_member, self._refit)
+                weights = lax.cond(due, refitted, lambda kept, *_: kept, weights, batch, states.env_steps)
             weights, stats = trees.each_member(
                 self._learn, weights, batch, hypers, states.env_steps, noise[:, index]
             )
@@ -131,22 +131,25 @@ class Trainer:
             actors=actors,
             ring=ring,
         )
-        chosen = replay.choose(ring, state.rollouts * self.envs_per_part, noise[..., 0])
+        if self.settings.replay.sequences is None:
+            chosen = replay.in_passes(ring, noise[..., 0])
+        else:
+            chosen = replay.choose(ring, state.rollouts * self.envs_per_part, noise[..., 0])
         return state, chosen, noise.reshape(len(noise), -1, noise.shape[-1])[..., 1:]
 
     def _collect(
         self, state: TrainState, hyper: Hyper
     ) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
         """A rollout, and the random words for the updates. One draw serves the whole iteration."""
-        parts, width = self._parts(), self.env.spec.noise_size + self.learner.noise_size
+        parts, width = self._parts(), noise_width(self.env, self.learner)
         acting = self.envs_per_part * (self.length + 1) * width
         sampling = self.settings.update.per_rollout, self.batch_per_part, 1 + self.learner.lesson_noise_size
         labels = state.rollouts * self.settings.rollout.parts + parts
         noise = noise_for(stream_key(state.seed, Stream.TRAINING), labels, (acting + math.prod(sampling),))
         for_acting = noise[:, :acting].reshape(-1, self.length + 1, width).swapaxes(0, 1)
         for_sampling = noise[:, acting:].reshape(len(parts), *sampling).swapaxes(0, 1)
-        epsilon, whole = epsilon_at(hyper, state.env_steps), self.settings.rollout.window is None
-        params = state.weights.online
+        epsilon = epsilon_at(hyper, state.env_steps - self.learner.prelude_steps)
+        params, whole = state.weights.online, self.settings.rollout.window is None
         collected = collect(self.env, self.learner, params, state.actors, epsilon, for_acting, whole)
         return *collected, for_sampling
 
@@ -156,10 +159,10 @@ class Trainer:
         batch = with_views(self.env, batch)
         return update(self.learner, self.settings.update, weights, batch, hyper, env_steps, noise)
 
-    def _refit(self, weights: Weights, batch: Batch[Tree]) -> Weights:
+    def _refit(self, weights: Weights, batch: Batch[Tree], env_steps: Array) -> Weights:
         gather = partial(lax.all_gather, axis_name=PARTS, tiled=True)
         whole = gather(batch._replace(carry=None), axis=1)._replace(carry=gather(batch.carry))
-        return refit(self.learner, weights, with_views(self.env, whole))
+        return refit(self.learner, weights, with_views(self.env, whole), env_steps)
 
     def _parts(self) -> Int[Array, "P"]:
         """The numbers of the data parts that this device holds."""

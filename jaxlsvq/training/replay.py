@@ -9,6 +9,7 @@ from jax import Array
 from jaxtyping import Bool, Int, UInt32
 
 from jaxlsvq.ops.choice import distinct_below
+from jaxlsvq.ops.sampling import scramble
 from jaxlsvq.ops.trees import merge_leading, split_leading
 from jaxlsvq.types import Batch, Tree
 
@@ -47,6 +48,13 @@ def choose(
 ) -> Int[Array, "*batch P B"]:
     """For each part, B different slots that hold a sequence."""
     return distinct_below(jnp.minimum(written, _dimensions(ring)[1]), noise)
+
+
+def in_passes(ring: Batch[Tree], noise: UInt32[Array, "updates P B"]) -> Int[Array, "updates P B"]:
+    """For each part, batches that go through all the slots in one random order after another."""
+    (updates, parts, size), slots = noise.shape, _dimensions(ring)[1]
+    orders = jnp.argsort(scramble(noise[:: slots // size, :, :1], jnp.arange(slots)), axis=-1)
+    return orders.swapaxes(0, 1).reshape(parts, -1, size).swapaxes(0, 1)[:updates]
 
 
 def take(ring: Batch[Tree], index: Int[Array, "P B"]) -> Batch[Tree]:

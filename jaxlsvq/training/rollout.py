@@ -8,9 +8,9 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int, UInt32
 
 from jaxlsvq.envs.protocol import Env
-from jaxlsvq.learners.protocol import Learner, Situation
+from jaxlsvq.learners.protocol import Decision, Learner, Situation
 from jaxlsvq.ops.trees import merge_leading, select, split_leading
-from jaxlsvq.types import NO_ACTION, Batch, Params, Ratio, Tree
+from jaxlsvq.types import NO_ACTION, Action, Batch, Params, Ratio, Tree, View
 
 
 class Actors(NamedTuple):
@@ -18,7 +18,7 @@ class Actors(NamedTuple):
 
     env_state: Tree
     carry: Tree
-    last_action: Int[Array, "B N"]
+    last_action: Action
     length: Int[Array, "B"]
     earned: Float[Array, "B"]
     won: Bool[Array, "B"]
@@ -26,20 +26,39 @@ class Actors(NamedTuple):
 
 
 class Transition(NamedTuple):
+    """`subtask` is -1 for a dead agent and where the step is not valid."""
+
     reward: Float[Array, "B"]
     discount: Float[Array, "B"]
     valid: Bool[Array, "B"]
     extras: Tree
+    subtask: Int[Array, "B N"] | None
+
+
+def noise_width(env: Env, learner: Learner) -> int:
+    """R, the random words of one step: the environment's, then the learner's."""
+    return env.spec.noise_size + learner.noise_size
 
 
 def begin(env: Env, learner: Learner, noise: UInt32[Array, "B R"]) -> Actors:
     """New episodes."""
     count = len(noise)
     no = jnp.zeros(count, bool)
-    last_action = jnp.full((count, env.spec.agents), NO_ACTION, jnp.int32)
+    if env.spec.continuous:
+        last_action = jnp.zeros((count, env.spec.agents, env.spec.actions))
+    else:
+        last_action = jnp.full((count, env.spec.agents), NO_ACTION, jnp.int32)
     length, earned = jnp.zeros(count, jnp.int32), jnp.zeros(count)
     env_state = env.reset(noise[:, : env.spec.noise_size])
     return Actors(env_state, learner.initial_carry(count), last_action, length, earned, won=no, over=no)
+
+
+def _decide(
+    env: Env, learner: Learner, params: Params, actors: Actors, noise: Array, epsilon: Array | None
+) -> tuple[View, Decision]:
+    view = env.view(env.frame(actors.env_state))
+    now = Situation(view, actors.last_action, actors.length == 0, noise[:, env.spec.noise_size :], epsilon)
+    return view, learner.act(params, actors.carry, now)
 
 
 def advance(
@@ -53,20 +72,21 @@ def advance(
 ) -> tuple[Actors, Transition]:
     """Step the running episodes. The others `restart` in place of a step, or else stay as they are.
 
-    R is the environment's noise size plus the learner's. With no `epsilon`, the team does not explore.
+    With no `epsilon`, the team does not explore.
     """
-    noise, own_noise = jnp.split(noise, [env.spec.noise_size], axis=-1)
-    view = env.view(env.frame(actors.env_state))
-    now = Situation(view, actors.last_action, actors.length == 0, own_noise, epsilon)
-    action, carry, extras = learner.act(params, actors.carry, now)
-    env_state, step = env.step(actors.env_state, action, noise)
+    view, (action, carry, extras) = _decide(env, learner, params, actors, noise, epsilon)
+    played = action.clip(-1, 1) if env.spec.continuous else action
+    env_state, step = env.step(actors.env_state, played, noise[:, : env.spec.noise_size])
     length, valid = actors.length + 1, ~actors.over
     truncated = length >= env.spec.max_steps
     over = step.terminated | truncated
     stepped = Actors(env_state, carry, action, length, actors.earned + step.reward, step.won & over, over)
     bootstraps = ~step.terminated if env.spec.bootstrap_at_limit else ~over
     reward = jnp.where(valid, (step.reward - env.spec.reward_zero) / env.spec.reward_unit, 0)
-    transition = Transition(reward, (valid & bootstraps).astype(jnp.float32), valid, extras)
+    subtask = learner.subtask(params, carry, view)
+    if subtask is not None:
+        subtask = jnp.where(valid[:, None] & view.alive, subtask, -1)
+    transition = Transition(reward, (valid & bootstraps).astype(jnp.float32), valid, extras, subtask)
     return select(valid, stepped, begin(env, learner, noise) if restart else actors), transition
 
 
@@ -103,7 +123,24 @@ def collect(
     if env.spec.has_wins:
         totals["train/win_rate"] = won
     stats = {name: Ratio(total, episodes) for name, total in totals.items()}
-    return final, Batch(frames, first, last_action, carry=actors.carry, **transitions._asdict()), stats
+    reward, discount, valid, extras, subtask = transitions
+    if subtask is not None:
+        stats |= subtask_statistics(subtask, learner.subtasks)
+    if extras is not None:
+        # The learner's words of the first row are still unused.
+        last = _decide(env, learner, params, final, noise[0], epsilon)[1].extras
+        extras = jax.tree.map(lambda rest, tail: jnp.concatenate([rest, tail[None]]), extras, last)
+    return final, Batch(frames, first, last_action, reward, discount, valid, actors.carry, extras), stats
+
+
+def subtask_statistics(subtask: Int[Array, "T B N"], count: int) -> dict[str, Ratio]:
+    """How much each subtask is used, and how often an agent changes its own. Entries of -1 are left out."""
+    counted = subtask >= 0
+    use = jax.nn.one_hot(subtask, count).sum(axis=(0, 1, 2))
+    return {
+        "lsvq/code_use": Ratio(use, counted.sum(dtype=jnp.float32)),
+        "lsvq/switch_rate": Ratio.mean(jnp.float32(subtask[1:] != subtask[:-1]), counted[1:] & counted[:-1]),
+    }
 
 
 def with_views(env: Env, batch: Batch[Tree]) -> Batch:

@@ -1,6 +1,8 @@
 """The one update: gradients, clipping, optimisers, target and averaged weights, for every learner."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +12,9 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Int, UInt32
 
 from jaxlsvq.learners.protocol import Learner, Lesson, Stage
-from jaxlsvq.ops.trees import select
+from jaxlsvq.ops.trees import select, zeros
 from jaxlsvq.settings import UpdateSettings
-from jaxlsvq.types import Batch, Hyper, Params, Ratio, Tree, View
+from jaxlsvq.types import Batch, Hyper, Loss, Params, Ratio, Tree, View
 
 PARTS = "parts"
 """The name of the mesh axis over which a member's data is spread."""
@@ -29,16 +31,22 @@ class Weights(NamedTuple):
     finite: Bool[Array, ""]
 
 
-def make_optimiser(name: str) -> optax.GradientTransformation:
+Stepped: TypeAlias = tuple[Weights, dict[str, Ratio]]
+"""New weights, and the statistics of the step that gave them."""
+
+
+def make_optimiser(settings: UpdateSettings) -> optax.GradientTransformation:
     """The step's direction, with PyTorch's conventions: RMSProp's ε is outside the root."""
-    return optax.scale_by_adam() if name == "adam" else optax.scale_by_rms(0.99, 1e-5, eps_in_sqrt=False)
+    if settings.optimiser == "adam":
+        return optax.scale_by_adam(eps=settings.damping)
+    return optax.scale_by_rms(0.99, settings.damping, eps_in_sqrt=False)
 
 
 def init_weights(learner: Learner, settings: UpdateSettings, params: Params) -> Weights:
-    optimiser = make_optimiser(settings.optimiser)
+    optimiser = make_optimiser(settings)
     states = {
         group: optimiser.init(ravel_pytree(_subset(params, networks))[0])
-        for stage in learner.stages
+        for stage in learner.prelude + learner.main_stages
         for group, networks in stage.groups.items()
     }
     return Weights(params, params, params, states, jnp.int32(0), jnp.bool_(True))
@@ -52,57 +60,87 @@ def update(
     hyper: Hyper,
     env_steps: Int[Array, ""],
     noise: UInt32[Array, "B R"],
-) -> tuple[Weights, dict[str, Ratio]]:
+) -> Stepped:
     """Run the learner's stages in order. The statistics are those of this device's share of the batch."""
-    stats: dict[str, Ratio] = {}
-    lesson = Lesson(weights.target, batch, hyper, env_steps, noise)
-    for stage in learner.stages:
-        weights, stage_stats = _descend(stage, make_optimiser(settings.optimiser), weights, lesson)
-        stats |= stage_stats
+    target = learner.head.target_params(lax.stop_gradient(weights.online), weights.target)
+    lesson = Lesson(target, batch, hyper, env_steps, noise, partial(lax.psum, axis_name=PARTS))
+
+    def run(stages: tuple[Stage, ...], weights: Weights) -> Stepped:
+        stats: dict[str, Ratio] = {}
+        for stage in stages:
+            step = partial(_descend, stage, make_optimiser(settings), lesson)
+            weights, more = (
+                _only_if(stage.when(weights.online), step, weights) if stage.when else step(weights)
+            )
+            stats |= more
+        return weights, stats
+
+    if learner.prelude:
+        early = env_steps < learner.prelude_steps
+        weights, early_stats = _only_if(early, partial(run, learner.prelude), weights)
+        weights, stats = _only_if(~early, partial(run, learner.main_stages), weights)
+        stats |= early_stats
+    else:
+        weights, stats = run(learner.main_stages, weights)
     updates = weights.updates + 1
     # At first the average follows more closely, so that it does not hold on to untrained weights.
     rate = jnp.maximum(hyper.average_rate, jnp.minimum(1, 10 / updates))
+    moved = optax.incremental_update(weights.online, weights.target, settings.target_rate)
     return weights._replace(
-        target=select(updates % settings.target_every == 0, weights.online, weights.target),
+        target=select(updates % settings.target_every == 0, moved, weights.target),
         average=optax.incremental_update(weights.online, weights.average, rate),
         updates=updates,
     ), stats
 
 
-def refit_due(learner: Learner, weights: Weights) -> Bool[Array, "*members"]:
-    every = learner.head.refit_every
-    return jnp.zeros_like(weights.finite) if every is None else weights.updates % every == 0
+def refit_due(
+    learner: Learner, weights: Weights, env_steps: Int[Array, "*members"]
+) -> Bool[Array, "*members"]:
+    every, frozen_at = learner.head.refit_every, learner.head.pretrain_steps
+    if every is None:
+        return jnp.zeros_like(weights.finite)
+    frozen = (env_steps >= frozen_at) & (weights.updates > 0) if frozen_at else False
+    return (weights.updates % every == 0) & jnp.logical_not(frozen)
 
 
-def refit(learner: Learner, weights: Weights, whole_batch: Batch[View]) -> Weights:
+def refit(learner: Learner, weights: Weights, whole_batch: Batch[View], env_steps: Int[Array, ""]) -> Weights:
     """Let the head set weights from data, if that is due. The target starts from the result too."""
     untrained = weights.updates == 0
     refitted = learner.head.refit(weights.online, whole_batch, untrained)
-    online = select(refit_due(learner, weights), refitted, weights.online)
+    online = select(refit_due(learner, weights, env_steps), refitted, weights.online)
     return weights._replace(online=online, target=select(untrained, online, weights.target))
 
 
+def _only_if(wanted: Bool[Array, ""], step: Callable[[Weights], Stepped], weights: Weights) -> Stepped:
+    """A loop of no or one pass. Unlike `cond`, it skips the work under `vmap` once no member wants it."""
+    step = jax.jit(step)  # So that it is traced once.
+    skipped = weights, zeros(jax.eval_shape(step, weights)[1])
+    return lax.fori_loop(0, wanted.astype(int), lambda _, loop: step(loop[0]), skipped)
+
+
 def _descend(
-    stage: Stage, optimiser: optax.GradientTransformation, weights: Weights, lesson: Lesson
-) -> tuple[Weights, dict[str, Ratio]]:
+    stage: Stage, optimiser: optax.GradientTransformation, lesson: Lesson, weights: Weights
+) -> Stepped:
     valid, hyper = lesson.batch.valid, lesson.hyper
     steps = jnp.sum(valid, dtype=jnp.float32)
 
-    def summed_loss(params: Params) -> tuple[Array, dict[str, Ratio]]:
+    def summed_loss(params: Params) -> tuple[Array, Loss]:
         """The sum that, over all parts and divided by their steps, is the loss."""
         loss, total, means = stage.loss(params, lesson), jnp.zeros(()), {}
         for name, term in loss.terms.items():
             by_step = term.shape == valid.shape
             mean = means[f"loss/{name}"] = Ratio.mean(term, valid if by_step else jnp.ones(term.shape, bool))
             total += mean.total if by_step else mean.total * lax.pmean(steps, PARTS) / len(term)
-        return total, {**means, **loss.stats}
+        return total, Loss({}, {**means, **loss.stats}, dict(loss.assigned))
 
-    (loss, stats), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)
+    (loss, (_, reported, assigned)), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)
+    if not stage.groups:
+        weights = weights._replace(target=weights.target | assigned, average=weights.average | assigned)
     # One vector a group makes the optimiser a few large operations instead of hundreds of small ones.
     flat = {group: ravel_pytree(_subset(gradients, networks))[0] for group, networks in stage.groups.items()}
     flat, loss, all_steps = lax.psum((flat, loss, steps), PARTS)
 
-    online, states = dict(weights.online), dict(weights.optimiser)
+    online, states, stats = weights.online | assigned, dict(weights.optimiser), dict(reported)
     finite = weights.finite & jnp.isfinite(loss)
     for group, networks in stage.groups.items():
         gradient = flat[group] / jnp.maximum(all_steps, 1)
@@ -110,7 +148,7 @@ def _descend(
         clipped = gradient * jnp.minimum(1, hyper.clip / (norm + 1e-6))
         direction, states[group] = optimiser.update(clipped, states[group])
         vector, unravel = ravel_pytree(_subset(online, networks))
-        vector -= hyper.lr * direction
+        vector -= hyper.lr * (hyper.own[stage.lr_ratio] if stage.lr_ratio else 1) * direction
         online |= unravel(vector)
         finite &= jnp.isfinite(norm + vector @ vector)
         stats[f"train/{group}_gradient_norm"] = Ratio(norm, jnp.ones(()))

@@ -6,7 +6,6 @@ lr: 0.001
 run_dir: null
 algo:
   name: lsvq_qmix
-  learner: td
   head:
     name: lsvq
     codes: 8
@@ -16,16 +15,21 @@ algo:
     copy_to_target: true
     unit_codes: false
     restart_below: 0.0
+    pretrain_steps: 0
   mixer:
     name: qmix
     embed: 2
     width: 4
   width: 4
+  layers: 1
   layer_norm: false
+  input_norm: false
   last_action: true
   gamma: 0.99
   td_lambda: 0.6
   reward_scale: 30.0
+  learner: td
+  as_large_as: null
 env:
   max_steps: null
   bootstrap_at_limit: false
@@ -43,8 +47,10 @@ replay:
 update:
   per_rollout: 8
   optimiser: adam
+  damping: 1.0e-08
   clip: 10.0
   target_every: 50
+  target_rate: 1.0
   average_rate: 0.003
 epsilon:
   start: 1.0

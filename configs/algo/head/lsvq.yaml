@@ -7,3 +7,4 @@ width: 64
 copy_to_target: true
 unit_codes: false
 restart_below: 0
+pretrain_steps: 0

@@ -7,7 +7,7 @@ from jaxtyping import Int, UInt32
 
 from jaxlsvq.envs.battle import observations, physics, starts
 from jaxlsvq.envs.battle.enemy import enemy_actions
-from jaxlsvq.envs.battle.maps import BattleMap
+from jaxlsvq.envs.battle.maps import STOP, BattleMap
 from jaxlsvq.envs.battle.state import Battle, Units
 from jaxlsvq.ops.choice import uniform
 from jaxlsvq.types import EnvSpec, TimeStep, Tree, View
@@ -38,6 +38,7 @@ class BattleEnv:
             bootstrap_at_limit=bootstrap_at_limit,
             has_wins=True,
             version=VERSION,
+            stop=STOP,
         )
 
     def reset(self, noise: UInt32[Array, "B R"]) -> Battle:
@@ -52,7 +53,7 @@ class BattleEnv:
         return state._replace(units=transposed(units)), physics.outcome(self.map, battle.units, units)
 
     def frame(self, state: Battle) -> Units:
-        return state.units
+        return state.units._replace(calm=None, swing=None)
 
     def view(self, frame: Units) -> View:
         units = transposed(frame)

@@ -12,19 +12,24 @@ from jaxlsvq.envs.battle.state import Units, attackable, figure, healable, withi
 from jaxlsvq.envs.battle.units import MAX_ENERGY
 
 OWN_FEATURES = 4
-"""Health, x, y and cooldown; the kind's bits follow."""
+"""Health, x, y and cooldown; the closing features follow."""
 
 SEEN_FEATURES = 7
-"""Health, offset (2), last move (2), last target and cooldown; the kind's bits follow."""
+"""Health, offset (2), last move (2), last target and cooldown; the closing features follow."""
+
+
+def _closing_features(battle_map: BattleMap) -> int:
+    """The shield, on maps that have any, and the kind's bits."""
+    return battle_map.has("shield") + len(battle_map.roster)
 
 
 def obs_size(battle_map: BattleMap) -> int:
-    bits = len(battle_map.roster)
+    bits = _closing_features(battle_map)
     return (SEEN_FEATURES + bits) * (battle_map.units - 1) + OWN_FEATURES + bits
 
 
 def state_size(battle_map: BattleMap) -> int:
-    return (OWN_FEATURES + len(battle_map.roster) + 2) * battle_map.units
+    return (OWN_FEATURES + _closing_features(battle_map) + 2) * battle_map.units
 
 
 def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
@@ -35,7 +40,7 @@ def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
     visible = jnp.where(before_self[..., None], visible[:, :-1], visible[:, 1:])
     own = _own_features(battle_map, units, _cooldown(battle_map, units))[:agents]
     # Each visibility bit is repeated over its unit's columns, and the agent's own features follow.
-    repeats = [SEEN_FEATURES + len(battle_map.roster)] * (count - 1) + [1] * own.shape[1]
+    repeats = [SEEN_FEATURES + _closing_features(battle_map)] * (count - 1) + [1] * own.shape[1]
     factors = jnp.concatenate([visible, own], axis=1).transpose(2, 0, 1).reshape(-1, len(repeats))
     factors = _take_columns(factors, np.repeat(np.arange(len(repeats)), repeats))
     return _others(battle_map, units) * factors.reshape(-1, agents, obs_size(battle_map))
@@ -70,7 +75,7 @@ def global_state(battle_map: BattleMap, units: Units) -> Float[Array, "B S"]:
         figure(battle_map, units, "heals"), units.gauge / MAX_ENERGY, _cooldown(battle_map, units)
     )
     features = _own_features(battle_map, units, gauge).reshape(-1, gauge.shape[-1])
-    kind = units.kind / np.float32(len(battle_map.roster) - 1)
+    kind = units.kind / np.float32(max(len(battle_map.roster) - 1, 1))
     team = jnp.broadcast_to(np.arange(battle_map.units)[:, None] >= len(battle_map.allies), kind.shape)
     return jnp.concatenate([features, team, kind]).T
 
@@ -85,8 +90,8 @@ def legal_actions(battle_map: BattleMap, units: Units) -> Bool[Array, "B N A"]:
 
     action = np.arange(actions)[:, None]
     legal = (action == STOP) | ((action < STOP) & units.alive[allies, None])
-    legal |= as_actions(attackable(battle_map, units, allies, slice(agents, None)))
-    if battle_map.has_healers:
+    legal |= as_actions(attackable(battle_map, units, "order_range", allies, slice(agents, None)))
+    if battle_map.has("heals"):
         legal |= as_actions(healable(battle_map, units, allies))
     return legal.transpose(2, 0, 1)
 
@@ -102,7 +107,9 @@ def _own_features(battle_map: BattleMap, units: Units, gauge: Array) -> Float[Ar
 
 
 def _table(battle_map: BattleMap, units: Units, columns: list[Array]) -> Float[Array, "U features B"]:
-    """Each unit's health fraction, the given columns and its kind's bits."""
+    """Each unit's health fraction, the given columns and the closing features."""
+    if units.shield is not None:
+        columns = [*columns, units.shield / jnp.maximum(figure(battle_map, units, "shield"), 1e-9)]
     health = units.health / figure(battle_map, units, "health")
     bits = jax.nn.one_hot(units.kind, len(battle_map.roster), axis=1)
     return jnp.concatenate([jnp.stack([health, *columns], axis=1), bits], axis=1)

@@ -8,23 +8,28 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.envs.battle import units as rules
-from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, BattleMap
+from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, STOP, BattleMap
 from jaxlsvq.envs.battle.state import Units, damage_table, figure, kinds, lookup
 from jaxlsvq.envs.battle.units import TICK
 from jaxlsvq.types import TimeStep
 
 WIN_BONUS = 1.0
+ARRIVAL_MARGIN = 0.05
 
 
 class Orders(NamedTuple):
-    """What each unit's action means for every tick of the step."""
+    """What each unit's action means for every tick of the step. `reach` is centre to centre."""
 
     dx: Float[Array, "U B"]
     dy: Float[Array, "U B"]
     target: Int[Array, "U B"]
     damage: Float[Array, "U B"]
+    shield_damage: Float[Array, "U B"]
     healing: Bool[Array, "U B"]
     reload: Float[Array, "U B"]
+    reach: Float[Array, "U #B"]
+    pursues: Bool[Array, "U B"]
+    marches: Bool[Array, "U B"]
 
 
 def heading(action: Int[Array, "*shape"]) -> tuple[Float[Array, "*shape"], Float[Array, "*shape"]]:
@@ -38,21 +43,25 @@ def advance(
 ) -> Units:
     """The units one step later. `draw` is uniform and sets the jitter of each weapon's next cooldown.
 
-    One draw a unit is enough, because no weapon fires twice in a step.
+    A weapon that fires twice in a step, as no stock one does, has the same jitter both times.
     """
     orders = _orders(battle_map, units, action, draw)
+    if units.swing is not None:
+        units = units._replace(swing=jnp.where(action == units.action, units.swing, 0))
     units = lax.fori_loop(0, rules.TICKS_PER_STEP, lambda _, units: _tick(battle_map, units, orders), units)
     return units._replace(action=action.astype(units.action.dtype))
 
 
 def outcome(battle_map: BattleMap, before: Units, after: Units) -> TimeStep:
-    """SMAX's reward and ending. Net healing pays nothing, and a team of healers alone has lost."""
+    """SMAX's reward and ending, with shields as health. Net healing pays nothing. Healers alone have lost."""
     allies = len(battle_map.allies)
-    lost_health = (before.health - after.health) / figure(battle_map, after, "health")
+    lost, full = before.health - after.health, figure(battle_map, after, "health")
+    if before.shield is not None and after.shield is not None:
+        lost, full = lost + before.shield - after.shield, full + figure(battle_map, after, "shield")
     fighting = after.alive & ~figure(battle_map, after, "heals")
     allies_fight, enemies_fight = fighting[:allies].any(axis=0), fighting[allies:].any(axis=0)
     won = allies_fight & ~enemies_fight
-    reward = jnp.maximum(lost_health[allies:].mean(axis=0), 0) + WIN_BONUS * won
+    reward = jnp.maximum((lost / full)[allies:].mean(axis=0), 0) + WIN_BONUS * won
     return TimeStep(reward, terminated=~(allies_fight & enemies_fight), won=won)
 
 
@@ -76,28 +85,97 @@ def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> 
     )
     aims = (slot >= 0) & (slot < jnp.where(is_ally == heals, allies, count - allies))
     target = jnp.where(aims, target, 0)
-    damage = lookup(damage_table(battle_map), kinds(battle_map, units), _of(units.kind, target))
-    patient = _of(jnp.broadcast_to(figure(battle_map, units, "biological"), target.shape), target)
+    damage, shield_damage = (
+        aims * lookup(damage_table(battle_map, on_shield), kinds(battle_map, units), _of(units.kind, target))
+        for on_shield in (False, True)
+    )
+
+    def of_target(name: str) -> Array:
+        return _of(jnp.broadcast_to(figure(battle_map, units, name), target.shape), target)
+
+    reach, melee = figure(battle_map, units, "reach"), figure(battle_map, units, "melee")
+    if battle_map.has("melee"):
+        reach += melee * (figure(battle_map, units, "radius") + of_target("radius"))
     stride = figure(battle_map, units, "speed") * TICK
     east, north = heading(action)
-    reload = figure(battle_map, units, "cooldown") + TICK * (3 * draw - 1)
-    return Orders(east * stride, north * stride, target, aims * damage, aims & heals & patient, reload)
+    return Orders(
+        east * stride,
+        north * stride,
+        target,
+        damage,
+        shield_damage,
+        healing=aims & heals & of_target("biological"),
+        reload=figure(battle_map, units, "cooldown") + TICK * (3 * draw - 1),
+        reach=reach,
+        pursues=aims & melee,
+        marches=(action < STOP) & ~is_ally & ~heals & (battle_map.ground is not None),
+    )
 
 
 def _tick(battle_map: BattleMap, units: Units, orders: Orders) -> Units:
     gap_x, gap_y = _of(units.x, orders.target) - units.x, _of(units.y, orders.target) - units.y
-    in_reach = gap_x * gap_x + gap_y * gap_y < figure(battle_map, units, "reach") ** 2
-    engaged = in_reach & units.alive & (_of(units.health, orders.target) > 0)
-    fires = engaged & (orders.damage > 0) & (units.gauge <= 0)
-    health = jnp.maximum(units.health - _received(orders.target, fires * orders.damage), 0)
+    in_reach = gap_x * gap_x + gap_y * gap_y < orders.reach**2
+    both_live = units.alive & (_of(units.health, orders.target) > 0)
+    fought = _fight(battle_map, units, orders, in_reach & both_live)
+    dx, dy = orders.dx, orders.dy
+    if battle_map.ground or battle_map.has("melee"):
+        dx, dy = _steer(battle_map, units, orders._replace(pursues=orders.pursues & both_live & ~in_reach))
+    x = jnp.where(units.alive, jnp.clip(units.x + dx, 0, MAP_SIZE), units.x)
+    y = jnp.where(units.alive, jnp.clip(units.y + dy, 0, MAP_SIZE), units.y)
+    if battle_map.ground is None:
+        inside = (x > 0) & (x < MAP_SIZE) & (y > 0) & (y < MAP_SIZE)
+        return shove(battle_map, fought._replace(x=x, y=y, health=jnp.where(inside, fought.health, 0)))
+    moved, flies = shove(battle_map, fought._replace(x=x, y=y)), figure(battle_map, units, "flies")
+    x, y = battle_map.ground.terrain.blocked(
+        units.x, units.y, moved.x, moved.y, figure(battle_map, units, "radius")
+    )
+    return moved._replace(
+        x=jnp.where(flies, moved.x.clip(0, MAP_SIZE), x), y=jnp.where(flies, moved.y.clip(0, MAP_SIZE), y)
+    )
+
+
+def _steer(battle_map: BattleMap, units: Units, orders: Orders) -> tuple[Array, Array]:
+    """A tick's moves, where some units walk to their targets or march to the goal."""
+    goal_x, goal_y = _of(units.x, orders.target), _of(units.y, orders.target)
+    # Pursuers stop just inside their reach.
+    left = jnp.hypot(goal_x - units.x, goal_y - units.y) - orders.reach + ARRIVAL_MARGIN
+    if ground := battle_map.ground:
+        goal_x, goal_y = (
+            jnp.where(orders.marches, *pair) for pair in zip(ground.goal, (goal_x, goal_y), strict=True)
+        )
+        left = jnp.where(orders.marches, jnp.hypot(goal_x - units.x, goal_y - units.y), left)
+        way_x, way_y = ground.terrain.waypoint(units.x, units.y, goal_x, goal_y)
+        flies = figure(battle_map, units, "flies")
+        goal_x, goal_y = jnp.where(flies, goal_x, way_x), jnp.where(flies, goal_y, way_y)
+    dx, dy, walks = goal_x - units.x, goal_y - units.y, orders.pursues | orders.marches
+    scale = jnp.minimum(figure(battle_map, units, "speed") * TICK, left) / (jnp.hypot(dx, dy) + 1e-6)
+    return jnp.where(walks, scale * dx, orders.dx), jnp.where(walks, scale * dy, orders.dy)
+
+
+def _fight(battle_map: BattleMap, units: Units, orders: Orders, engaged: Array) -> Units:
+    """A tick's hits, then its regeneration and healing."""
+    hits = fires = engaged & (orders.damage > 0) & (units.gauge <= 0)
     gauge = jnp.where(fires, orders.reload, units.gauge - TICK)
-    if battle_map.has_healers:
-        health, energy = _heal(battle_map, units._replace(health=health), orders, engaged)
-        gauge = jnp.where(figure(battle_map, units, "heals"), energy, gauge)
-    x = jnp.where(units.alive, jnp.clip(units.x + orders.dx, 0, MAP_SIZE), units.x)
-    y = jnp.where(units.alive, jnp.clip(units.y + orders.dy, 0, MAP_SIZE), units.y)
-    inside = (x > 0) & (x < MAP_SIZE) & (y > 0) & (y < MAP_SIZE)
-    return shove(battle_map, units._replace(x=x, y=y, health=jnp.where(inside, health, 0), gauge=gauge))
+    if units.swing is not None:
+        hits = jnp.float32(fires) + (engaged & (units.swing > 0) & (units.swing <= TICK))
+        begun = fires & figure(battle_map, units, "hits_twice")
+        units = units._replace(swing=jnp.where(begun, rules.BETWEEN_HITS, jnp.maximum(units.swing - TICK, 0)))
+    hurt = _received(orders.target, hits * orders.damage)
+    if units.shield is not None and units.calm is not None:
+        struck = _received(orders.target, hits * orders.shield_damage)
+        hurt *= jnp.maximum(struck - units.shield, 0) / jnp.maximum(struck, 1e-9)
+        calm = jnp.where(struck > 0, 0, units.calm + TICK)
+        refill = rules.SHIELD_RATE * TICK * ((calm >= rules.SHIELD_DELAY) & units.alive)
+        shield = jnp.clip(units.shield - struck + refill, 0, figure(battle_map, units, "shield"))
+        units = units._replace(shield=shield, calm=calm)
+    units = units._replace(health=jnp.maximum(units.health - hurt, 0))
+    if battle_map.has("regeneration"):
+        regained = units.health + units.alive * figure(battle_map, units, "regeneration") * TICK
+        units = units._replace(health=jnp.minimum(regained, figure(battle_map, units, "health")))
+    if not battle_map.has("heals"):
+        return units._replace(gauge=gauge)
+    health, energy = _heal(battle_map, units, orders, engaged)
+    return units._replace(health=health, gauge=jnp.where(figure(battle_map, units, "heals"), energy, gauge))
 
 
 def _heal(battle_map: BattleMap, units: Units, orders: Orders, engaged: Array) -> tuple[Array, Array]:

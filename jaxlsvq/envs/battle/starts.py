@@ -13,6 +13,8 @@ from jaxlsvq.envs.battle.units import START_ENERGY
 SPREAD = 2.0
 CENTRE = MAP_SIZE / 2
 CORNERS = 4
+STOCK_FOOTPRINT = 30 * 0.375**2
+"""The squared radii of the most crowded stock team. A larger one starts more widely spread."""
 
 
 def draw_count(battle_map: BattleMap) -> int:
@@ -33,16 +35,32 @@ def start(battle_map: BattleMap, draws: Float[Array, "R B"]) -> Battle:
         kind = jnp.broadcast_to(
             np.array(battle_map.allies + battle_map.enemies, np.int8)[:, None], place[0].shape
         )
-        x, y = SPREAD * (2 * place - 1) + CENTRE
-        x += np.where(np.arange(count) < allies, -CENTRE / 2, CENTRE / 2).astype(np.float32)[:, None]
+        x, y = _facing(battle_map, place)
     zeros = jnp.zeros_like(x)
     units = Units(x, y, zeros, zeros, kind, action=jnp.full(x.shape, STOP, jnp.int16))
     units = units._replace(
         health=zeros + figure(battle_map, units, "health"),
         gauge=zeros + START_ENERGY * figure(battle_map, units, "heals"),
     )
+    if battle_map.has("shield"):
+        units = units._replace(shield=zeros + figure(battle_map, units, "shield"), calm=zeros)
+    if battle_map.has("hits_twice"):
+        units = units._replace(swing=zeros)
+    if battle_map.ground:
+        return Battle(units, *(jnp.full_like(x[allies:], each) for each in battle_map.ground.goal))
     units = shove(battle_map, units)
     return Battle(units, goal_x=MAP_SIZE - units.x[allies:], goal_y=MAP_SIZE - units.y[allies:])
+
+
+def _facing(battle_map: BattleMap, place: Array) -> Array:
+    """The map's own starts, or each team scattered about the middle of its half."""
+    if battle_map.ground:
+        return jnp.broadcast_to(battle_map.ground.starts.T[..., None], place.shape)
+    teams = battle_map.allies, battle_map.enemies
+    footprints = np.array([sum(battle_map.roster[kind].radius ** 2 for kind in team) for team in teams])
+    spreads, sizes = SPREAD * np.sqrt(np.maximum(footprints / STOCK_FOOTPRINT, 1)), list(map(len, teams))
+    middles = np.repeat([[CENTRE / 2, 3 * CENTRE / 2], [CENTRE, CENTRE]], sizes, axis=1)
+    return np.float32(np.repeat(spreads, sizes)[:, None]) * (2 * place - 1) + np.float32(middles[..., None])
 
 
 def _reflected(place: Array) -> Array:

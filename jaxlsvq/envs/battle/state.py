@@ -14,9 +14,11 @@ from jaxlsvq.envs.battle.maps import BattleMap
 
 
 class Units(NamedTuple):
-    """Every unit, allies first. This is also the frame that replay stores.
+    """Every unit, allies first. Replay stores this, less the two timers.
 
-    `gauge` is the weapon's cooldown, or a healer's energy. `action` is the last one taken.
+    `gauge` is the weapon's cooldown, or a healer's energy. `action` is the last one taken. The rest exist
+    only on maps that need them: `calm` is the time since the unit was hurt, and `swing` is the time to its
+    second hit, or 0.
     """
 
     x: Float[Array, "U B"]
@@ -25,6 +27,9 @@ class Units(NamedTuple):
     gauge: Float[Array, "U B"]
     kind: Int[Array, "U B"]
     action: Int[Array, "U B"]
+    shield: Float[Array, "U B"] | None = None
+    calm: Float[Array, "U B"] | None = None
+    swing: Float[Array, "U B"] | None = None
 
     @property
     def alive(self) -> Bool[Array, "U B"]:
@@ -59,10 +64,12 @@ def figure(battle_map: BattleMap, units: Units, name: str) -> Array:
     )
 
 
-def damage_table(battle_map: BattleMap) -> np.ndarray:
+def damage_table(battle_map: BattleMap, on_shield: bool = False) -> np.ndarray:
     """Damage for each attacker's kind (rows) and target's kind (columns)."""
     roster = battle_map.roster
-    return np.array([[attacker.damage_to(target) for target in roster] for attacker in roster], np.float32)
+    return np.array(
+        [[attacker.damage_to(target, on_shield) for target in roster] for attacker in roster], np.float32
+    )
 
 
 def squared_distances(units: Units, rows: slice, columns: slice) -> Float[Array, "rows columns B"]:
@@ -74,16 +81,16 @@ def squared_distances(units: Units, rows: slice, columns: slice) -> Float[Array,
 def within(
     battle_map: BattleMap, units: Units, limit: str, rows: slice, columns: slice
 ) -> Bool[Array, "rows columns B"]:
-    """Whether both units live and the column's is inside the row's `limit`: its sight or its reach."""
+    """Whether both units live and the column's is inside the row's `limit`, such as its sight."""
     near = squared_distances(units, rows, columns) < figure(battle_map, units, limit)[rows, None] ** 2
     return near & units.alive[rows, None] & units.alive[None, columns]
 
 
 def attackable(
-    battle_map: BattleMap, units: Units, rows: slice, columns: slice
+    battle_map: BattleMap, units: Units, limit: str, rows: slice, columns: slice
 ) -> Bool[Array, "rows columns B"]:
-    """Whether the column's unit is in the row's reach and can be hurt by it."""
-    in_reach, hurts = within(battle_map, units, "reach", rows, columns), damage_table(battle_map) > 0
+    """Whether the column's unit is within the row's `limit` and can be hurt by it."""
+    in_reach, hurts = within(battle_map, units, limit, rows, columns), damage_table(battle_map) > 0
     if hurts.all():
         return in_reach
     kind = kinds(battle_map, units)
@@ -93,4 +100,4 @@ def attackable(
 def healable(battle_map: BattleMap, units: Units, team: slice) -> Bool[Array, "rows columns B"]:
     """Whether the row's unit is a healer, and its team-mate in the column a patient in reach."""
     heals, biological = figure(battle_map, units, "heals"), figure(battle_map, units, "biological")
-    return within(battle_map, units, "reach", team, team) & heals[team, None] & biological[None, team]
+    return within(battle_map, units, "order_range", team, team) & heals[team, None] & biological[None, team]

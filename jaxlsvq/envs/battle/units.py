@@ -14,11 +14,20 @@ ENERGY_PER_HEALTH = 0.33
 ENERGY_RATE = 0.5625 * GAME_SPEED
 START_ENERGY = 50.0
 MAX_ENERGY = 200.0
+SHIELD_RATE = 2 * GAME_SPEED
+SHIELD_DELAY = 10 / GAME_SPEED
+BETWEEN_HITS = 0.28 / GAME_SPEED
+
+PURSUIT_RANGE = 6
+"""A melee unit can be ordered to attack anyone this near, and then walks to them."""
+
+NOTICE_RANGE = 5
+"""An enemy melee unit goes for anyone this near."""
 
 
 @dataclass(frozen=True)
 class Unit:
-    """One kind of unit. `reach` is centre to centre, for the weapon or for healing."""
+    """One kind of unit. `reach`, to hit or to heal, is edge to edge if `melee`, else centre to centre."""
 
     name: str
     health: float
@@ -35,12 +44,29 @@ class Unit:
     hits_air: bool = True
     heals: bool = False
     biological: bool = True
+    shield: float = 0.0
+    regeneration: float = 0.0
+    hits: int = 1
+    melee: bool = False
 
-    def damage_to(self, target: "Unit") -> float:
-        """The health that one hit takes; 0 if this unit cannot hurt the target."""
+    @property
+    def order_range(self) -> float:
+        return max(PURSUIT_RANGE, self.reach) if self.melee else self.reach
+
+    @property
+    def notice_range(self) -> float:
+        return max(NOTICE_RANGE, self.reach) if self.melee else self.reach
+
+    @property
+    def hits_twice(self) -> bool:
+        return self.hits == 2
+
+    def damage_to(self, target: "Unit", on_shield: bool = False) -> float:
+        """What one hit takes from health, or from a shield, which has no armour; 0 if it cannot hit."""
         if self.heals or (target.flies and not self.hits_air):
             return 0.0
-        return max(self.damage + self.bonus_vs_armoured * target.armoured - target.armour, MIN_DAMAGE)
+        armour = 0 if on_shield else target.armour
+        return max(self.damage + self.bonus_vs_armoured * target.armoured - armour, MIN_DAMAGE)
 
 
 SMAX_UNITS = (
@@ -95,3 +121,50 @@ TERRAN_UNITS = (
     ),
 )
 """The figures of StarCraft II 4.6.2, in the order of SMAC's type bits."""
+
+GAME_UNITS = (
+    *TERRAN_UNITS,
+    Unit(
+        "stalker",
+        health=80,
+        shield=80,
+        damage=10,
+        cooldown=1.44 / GAME_SPEED,
+        reach=6,
+        sight=10,
+        speed=2.9531 * GAME_SPEED,
+        radius=0.625,
+        armour=1,
+        armoured=True,
+        bonus_vs_armoured=4,
+        biological=False,
+    ),
+    Unit(
+        "zealot",
+        health=100,
+        shield=50,
+        damage=8,
+        hits=2,
+        cooldown=1.2 / GAME_SPEED,
+        reach=0.1,
+        melee=True,
+        sight=9,
+        speed=2.25 * GAME_SPEED,
+        radius=0.5,
+        armour=1,
+        hits_air=False,
+    ),
+    Unit(
+        "zergling",
+        health=35,
+        regeneration=0.2734 * GAME_SPEED,
+        damage=5,
+        cooldown=0.696 / GAME_SPEED,
+        reach=0.1,
+        melee=True,
+        sight=8,
+        speed=2.9531 * GAME_SPEED,
+        radius=0.375,
+        hits_air=False,
+    ),
+)

@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: qmix
+  - learner: facmac
+  - _self_
+name: facmac

@@ -1,0 +1,6 @@
+defaults:
+  - head: roles
+  - mixer: qmix
+  - learner: ldsa
+  - _self_
+name: ldsa

@@ -1,0 +1,3 @@
+# @package algo
+defaults: [maddpg, _self_]
+learner: facmac

@@ -1,0 +1,6 @@
+defaults:
+  - head: lsvq
+  - mixer: none
+  - learner: maddpg
+  - _self_
+name: lsvq_maddpg

@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: none
+  - learner: maddpg
+  - _self_
+name: maddpg

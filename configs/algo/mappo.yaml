@@ -1,0 +1,6 @@
+defaults:
+  - head: linear
+  - mixer: none
+  - learner: mappo
+  - _self_
+name: mappo

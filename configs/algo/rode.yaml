@@ -1,0 +1,6 @@
+defaults:
+  - head: roles
+  - mixer: qmix
+  - learner: rode
+  - _self_
+name: rode

@@ -1,0 +1,6 @@
+defaults:
+  - head: roles
+  - mixer: qmix
+  - learner: roma
+  - _self_
+name: roma

@@ -1,0 +1,4 @@
+name: predator_prey
+predators: 3
+max_steps: null
+bootstrap_at_limit: true

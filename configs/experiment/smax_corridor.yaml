@@ -1,0 +1,5 @@
+# @package _global_
+# Figure 3 of the LSVQ paper.
+defaults: [smax_mmm2, _self_]
+
+env: {map: corridor}

@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  head: {pretrain_steps: 2000}

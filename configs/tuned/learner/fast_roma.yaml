@@ -1,0 +1,2 @@
+# @package _global_
+algo: {layer_norm: true}

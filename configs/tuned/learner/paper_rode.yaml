@@ -1,0 +1,2 @@
+# @package _global_
+epsilon: {steps: 70_000}

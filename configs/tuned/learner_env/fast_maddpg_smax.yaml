@@ -1,0 +1,2 @@
+# @package _global_
+algo: {action_penalty: 0.03}

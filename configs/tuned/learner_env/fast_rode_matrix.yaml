@@ -1,0 +1,2 @@
+# @package _global_
+algo: {layer_norm: false, embedding_steps: 2000}

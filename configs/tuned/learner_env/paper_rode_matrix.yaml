@@ -1,0 +1,2 @@
+# @package _global_
+algo: {embedding_steps: 2000}

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [paper_qmix_predator_prey]

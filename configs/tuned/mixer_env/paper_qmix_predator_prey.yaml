@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  mixer: {embed: 64, width: null}
