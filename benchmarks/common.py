@@ -12,6 +12,7 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,13 @@ def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
     return [json.loads(line) for line in subprocess.check_output(arguments, text=True).splitlines()]
 
 
+def final_scores(name: str, episodes: int, *settings: str) -> list[float]:
+    """Each member's `eval/NAME` at the end of a run."""
+    with trained(*settings, f"eval.episodes={episodes}", "eval.every=2e9") as folder:
+        last = {line["member"]: line[f"eval/{name}"] for line in metrics(folder) if f"eval/{name}" in line}
+    return [last[member] for member in sorted(last)]
+
+
 def peer_lines(
     checkout: Path, job: str, settings: Mapping[str, Any], variables: Mapping[str, str] | None = None
 ) -> Generator[dict[str, float], None, None]:
@@ -99,19 +107,30 @@ def peer_lines(
             process.kill()
 
 
+def result_file(name: str) -> Path:
+    """Each kind of device has its own folder."""
+    (RESULTS / _device()[0]).mkdir(exist_ok=True)
+    return RESULTS / _device()[0] / f"{name}.json"
+
+
+def on_cpu() -> bool:
+    return _device()[0] == "cpu"
+
+
 def record(name: str, figures: Mapping[str, Any]) -> None:
     """Print the figures and keep them, with the machine they came from, in `results/`."""
     machine = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
+    machine["device"] = _device()[1]
     text = json.dumps(
         {"machine": machine | {name: version(name) for name in ("jax", "jaxmarl")}, **figures}, indent=1
     )
-    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    result_file(name).write_text(text + "\n", encoding="utf-8")
     print(text)
 
 
 def recorded_rows(name: str) -> dict[str, Any]:
     """The rows of a benchmark that is too long to run at one go, by their labels."""
-    path = RESULTS / f"{name}.json"
+    path = result_file(name)
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
@@ -120,13 +139,20 @@ def record_row(name: str, label: str, figures: Mapping[str, Any]) -> None:
     with FileLock(Path(tempfile.gettempdir()) / f"jaxlsvq-{name}.lock"):
         rows = sorted((recorded_rows(name) | {label: figures}).items())
         lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(row)}" for key, row in rows)
-        (RESULTS / f"{name}.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+        result_file(name).write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
     print(label, json.dumps(figures), file=sys.stderr)
 
 
 def print_markdown(rows: list[list[str]]) -> None:
     for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
         print(f"| {' | '.join(row)} |")
+
+
+@cache
+def _device() -> list[str]:
+    """Its platform and name. Another process asks, so that this one leaves an accelerator's memory free."""
+    ask = "import jax; device = jax.devices()[0]; print(device.platform, device.device_kind)"
+    return subprocess.check_output([sys.executable, "-c", ask], text=True).strip().split(maxsplit=1)
 
 
 def _processor() -> str:

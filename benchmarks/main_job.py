@@ -8,7 +8,7 @@ from statistics import mean
 
 from matplotlib.figure import Figure
 
-from benchmarks.common import RESULTS, metrics, parser, record, scores, trained
+from benchmarks.common import metrics, on_cpu, parser, record, result_file, scores, trained
 
 EPISODES = 1000
 PICTURE = Path(__file__).parent.parent / "docs" / "mmm2.png"
@@ -35,7 +35,7 @@ def measure() -> None:
 
 
 def draw() -> None:
-    result = json.loads((RESULTS / "main_job.json").read_text(encoding="utf-8"))
+    result = json.loads(result_file("main_job").read_text(encoding="utf-8"))
     figure = Figure(figsize=(6.4, 2.8), layout="constrained")
     axes = figure.subplots()
     for member in result["members"]:
@@ -60,7 +60,8 @@ def main() -> None:
     arguments.add_argument("--redraw", action="store_true", help="draw the recorded result without training")
     if not arguments.parse_args().redraw:
         measure()
-    draw()
+    if on_cpu():
+        draw()
 
 
 if __name__ == "__main__":

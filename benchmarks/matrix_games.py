@@ -16,7 +16,8 @@ from jaxlsvq.envs import make_env
 from jaxlsvq.envs.matrix import MatrixGame
 from jaxlsvq.runs.compose import compose_settings
 from jaxlsvq.runs.devices import usable_cores
-from jaxlsvq.settings import DaveSettings, Settings
+from jaxlsvq.settings import Settings
+from jaxlsvq.settings.algo import DaveSettings, MappoSettings
 
 
 def shuffled(rows: int, columns: int) -> str:
@@ -43,6 +44,8 @@ GAMES = SLIDES | UNTUNED
 def regime(settings: Settings) -> str:
     if isinstance(settings.algo, DaveSettings):
         return f"λ {settings.algo.novelty.start:g} → 0"
+    if isinstance(settings.algo, MappoSettings):
+        return "its policy"
     start, end = settings.epsilon.start, settings.epsilon.end
     return f"ε = {start:g}" if start == end else f"ε {start:g} → {end:g}"
 

@@ -19,6 +19,7 @@ from jaxlsvq.ops.trees import size_in_bytes
 
 JOBS = {
     "ippo": ("IPPO/ippo_rnn_smax.py", "IPPO/config/ippo_rnn_smax.yaml"),
+    "mappo": ("MAPPO/mappo_rnn_smax.py", "MAPPO/config/mappo_homogenous_rnn_smax.yaml"),
     "qmix": ("QLearning/qmix_rnn.py", "QLearning/config/alg/ql_rnn_smax.yaml"),
     "qmix_mpe": ("QLearning/qmix_rnn.py", "QLearning/config/alg/ql_rnn_mpe.yaml"),
     "qmix_replay": ("QLearning/qmix_rnn.py", "QLearning/config/alg/ql_rnn_smax.yaml"),
@@ -42,7 +43,7 @@ def main(checkout: str, job: str, overrides: str) -> None:
     shipped: Any = OmegaConf.to_container(OmegaConf.load(config_file))
     config = {"NUM_SEEDS": 1, "SEED": 0, **shipped, "WANDB_MODE": "offline", **json.loads(overrides)}
     trainer = runpy.run_path(str(script))
-    arguments = () if job == "ippo" else (trainer["env_from_config"](config)[0],)
+    arguments = () if job in ("ippo", "mappo") else (trainer["env_from_config"](config)[0],)
     train = jax.jit(jax.vmap(trainer["make_train"](config, *arguments)))
     keys = jax.random.split(jax.random.PRNGKey(config["SEED"]), config["NUM_SEEDS"])
     if job == "qmix_replay":

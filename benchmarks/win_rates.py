@@ -1,11 +1,11 @@
 """Greedy win rates at the final checkpoint, with default settings. Other recorded rows are kept."""
 
-from benchmarks.common import parser, print_markdown, record_row, recorded_rows, scores, trained
+from benchmarks.common import final_scores, parser, print_markdown, record_row, recorded_rows
+from jaxlsvq.config_files import choices
 
 EPISODES = 1000
 DAVES = ("dave", "lsvq_dave")
-BASELINES = ("qmix", "qtran", "qplex", "ow_qmix", "cw_qmix", "maven", "igm_free_qmix")
-JOBS = {"3m": (1_000_000, DAVES + BASELINES), "2s3z": (2_000_000, DAVES), "3s5z": (2_000_000, DAVES)}
+JOBS = {"3m": (1_000_000, choices("algo")), "2s3z": (2_000_000, DAVES), "3s5z": (2_000_000, DAVES)}
 
 
 def main() -> None:
@@ -18,8 +18,7 @@ def main() -> None:
         steps, algos = JOBS[name]
         for algo in options.algos or algos:
             settings = f"algo={algo} env.map={name} total_steps={steps} num_seeds={options.num_seeds}"
-            with trained(*settings.split()) as folder:
-                rates = [row["win_rate"] for row in scores(folder, EPISODES)]
+            rates = final_scores("win_rate", EPISODES, *settings.split())
             record_row("win_rates", f"{name} {algo}", {"steps": steps, "win_rate_by_seed": rates})
     rows = [
         [*label.split(), f"{row['steps']:,}", ", ".join(f"{rate:.1%}" for rate in row["win_rate_by_seed"])]
