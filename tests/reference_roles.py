@@ -65,7 +65,7 @@ def roma(algo, params, frozen, lesson):
 
     def block(weights, name, inputs):
         layers = weights["blocks"][name]["params"]
-        features = mlp(layers["first"], inputs)
+        features = inputs @ layers["kernel"]
         real = features[:-1][batch.valid].reshape(-1, algo.block_width)
         features = (features - real.mean(axis=0)) / np.sqrt(real.var(axis=0) + 1e-5) * layers[
             "scale"

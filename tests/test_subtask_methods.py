@@ -142,6 +142,6 @@ def test_roma_acts_with_the_moments_that_it_learnt_with():
     inputs = np.concatenate([batch.before.obs, acted, ids], axis=-1)[batch.valid].reshape(
         -1, batch.seen.obs.shape[-1] + 11
     )
-    features = inputs @ rig.params["blocks"]["prior"]["params"]["first"]["layer0"]["kernel"]
+    features = inputs @ rig.params["blocks"]["prior"]["params"]["kernel"]
     expected = 0.9 + 0.1 * np.stack([features.mean(axis=0), features.var(axis=0)])
     np.testing.assert_allclose(after.online["moments"]["prior"], expected, atol=1e-5)

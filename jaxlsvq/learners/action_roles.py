@@ -7,8 +7,7 @@ from jax import Array
 from jaxtyping import Bool
 
 from jaxlsvq.learners.protocol import Lesson
-from jaxlsvq.ops.choice import joint_one_hot
-from jaxlsvq.ops.layers import Mlp, forward
+from jaxlsvq.ops.layers import Mlp, by_agent, forward, later_layers, shared_part
 from jaxlsvq.ops.quantise import kmeans, membership, reseed
 from jaxlsvq.settings.algo import RodeSettings
 from jaxlsvq.types import EnvSpec, Loss, Params, Tree
@@ -49,11 +48,13 @@ class ActionRoles:
 
     def effect_loss(self, params: Params, lesson: Lesson) -> Loss:
         """The errors of predicting the next observation and the reward from an action's embedding."""
-        batch, agents, actions = lesson.batch, self.spec.agents, self.spec.actions
-        not_own = np.repeat(1 - np.eye(agents, dtype=np.float32), actions, axis=1)
-        others = joint_one_hot(batch.action, actions)[..., None, :] * not_own
-        context = self._apply(params, "context", jnp.concatenate([batch.before.obs, others], axis=-1))
-        embedded = jax.nn.one_hot(batch.action, actions) @ self._apply(params, "embedding", jnp.eye(actions))
+        batch, actions = lesson.batch, self.spec.actions
+        acted, weights = jax.nn.one_hot(batch.action, actions), params["effects"]["context"]
+        # The context sees the others' actions: in its first layer, everyone's share less the agent's own.
+        shares = by_agent(weights, acted)
+        others = shares.sum(axis=-2, keepdims=True) - shares
+        context = later_layers(weights, shared_part(weights, batch.before.obs) + others)
+        embedded = acted @ self._apply(params, "embedding", jnp.eye(actions))
         inputs = jnp.concatenate([context, embedded], axis=-1)
         obs_error = jnp.sum((self._apply(params, "obs", inputs) - batch.after.obs) ** 2, axis=-1)
         reward_error = (

@@ -13,7 +13,7 @@ from jaxlsvq.learners.protocol import ACTING, Decision, Learner, Lesson, Situati
 from jaxlsvq.learners.regression import returns_from, td_loss
 from jaxlsvq.mixers import make_mixer
 from jaxlsvq.ops.choice import as_numbers
-from jaxlsvq.ops.layers import Mlp, finish, later_layers, shared_part
+from jaxlsvq.ops.layers import Mlp, by_agent, finish, later_layers, shared_part
 from jaxlsvq.settings.algo import DdpgSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, Tree, View
 
@@ -98,9 +98,8 @@ class MaddpgLearner(DdpgLearner):
 
     def objective(self, critic: Tree, view: View, replayed: Numbers, own: Numbers) -> Float[Array, "T B"]:
         # The first layer is linear, so each agent adds only the change that its own action makes.
-        by_agent = critic["params"]["layer0"]["kernel"][self.spec.state_size :].reshape(*own.shape[2:], -1)
-        change = jnp.einsum("tbna,nah->ntbh", own - replayed, by_agent)
-        return later_layers(critic, self._first_layer(critic, view, replayed) + change).mean(axis=(0, -1))
+        changed = self._first_layer(critic, view, replayed)[..., None, :] + by_agent(critic, own - replayed)
+        return later_layers(critic, changed).mean(axis=(-2, -1))
 
     def _first_layer(self, critic: Tree, view: View, action: Numbers) -> Array:
         return shared_part(critic, jnp.concatenate([view.state, lax.collapse(action, -2)], axis=-1))

@@ -93,7 +93,7 @@ class LdsaLearner(TdLearner):
 
     def target_values(self, lesson: Lesson) -> Float[Array, "T+1 B N A"]:
         drawn = _drawn(self._replayed_logits(lesson.target, lesson.batch), lesson, TARGET)
-        return self._values(lesson.target, lesson.batch, drawn)
+        return self._values(lesson.target, lesson.batch, drawn.argmax(axis=-1))
 
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         """QMIX's loss, less the spread of the codes, plus the cross-entropy of successive choices."""

@@ -46,9 +46,7 @@ class RodeLearner(TdLearner):
         super().__init__(algo, spec, RolesHead(self.finder.slots, algo.embedding_width, fan_in=algo.width))
         self.selector = Agent(algo, spec, LinearHead(algo.embedding_width, hidden=(SELECTOR_HIDDEN,)))
         self.noise_size *= 2
-        self.scratch_size = spec.agents * (
-            spec.agents * spec.actions + 3 * spec.obs_size + 4 * SELECTOR_HIDDEN
-        )
+        self.scratch_size = spec.agents * (3 * spec.obs_size + 4 * SELECTOR_HIDDEN)
         self.stages = (Stage(self.finder.form, {}, when=self.finder.unformed), *self.stages)
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.scipy.stats import norm
 from jaxtyping import Bool, Float, Int
@@ -16,7 +17,7 @@ from jaxlsvq.learners.protocol import Decision, Lesson, Situation
 from jaxlsvq.learners.regression import td_loss
 from jaxlsvq.learners.td import TdLearner, choose
 from jaxlsvq.ops.choice import as_numbers, normal
-from jaxlsvq.ops.layers import Mlp, forward
+from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward, product
 from jaxlsvq.settings.algo import RomaSettings
 from jaxlsvq.types import Action, Batch, EnvSpec, Loss, Params, View
 
@@ -42,9 +43,11 @@ class Block(nn.Module):
     outputs: int
 
     @nn.compact
-    def __call__(self, inputs: Array, moments_of: Callable[[Array], Moments]) -> Array:
-        # The normalisation would cancel a bias.
-        rows = Mlp((self.width,), biased=False, name="first")(inputs)
+    def __call__(self, inputs: list[Array], moments_of: Callable[[Array], Moments]) -> Array:
+        """The input comes in parts, which broadcast and are never joined. A bias would be normalised away."""
+        ends = np.cumsum([part.shape[-1] for part in inputs])
+        kernel = self.param("kernel", fan_in_uniform(int(ends[-1])), (ends[-1], self.width))
+        rows = sum(map(product, inputs, jnp.split(kernel, ends[:-1])), jnp.zeros(()))
         mean, variance = moments_of(rows)
         scale = self.param("scale", nn.initializers.ones, (self.width,)) * lax.rsqrt(variance + 1e-5)
         rows = nn.leaky_relu(
@@ -91,11 +94,11 @@ class RomaLearner(TdLearner):
 
     def init(self, key: Array, view: View) -> Params:
         keys, width, size = jax.random.split(key, 5), self.settings.block_width, self.settings.role_size
-        inputs = self._inputs(view.obs, jnp.zeros(view.legal.shape)).shape[-1]
+        inputs = sum(part.shape[-1] for part in self._inputs(view.obs, jnp.zeros(view.legal.shape)))
         sizes = inputs, inputs + self.settings.width, size, 2 * size
         standard = jnp.stack([jnp.zeros(width), jnp.ones(width)])
         blocks = {
-            name: block.init(key, jnp.zeros(size), lambda _: standard)
+            name: block.init(key, [jnp.zeros(size)], lambda _: standard)
             for (name, block), key, size in zip(self.blocks.items(), keys[1:], sizes, strict=True)
         }
         moments = {"prior": standard, "features": standard, "role": jnp.zeros(size)}
@@ -134,9 +137,9 @@ class RomaLearner(TdLearner):
         earlier = jnp.concatenate([batch.carry.hidden[None], lax.stop_gradient(hidden[:-1])])
         history = [
             jnp.where(batch.first[..., None, None], 0, earlier),
-            self._inputs(batch.seen.obs, batch.last_action),
+            *self._inputs(batch.seen.obs, batch.last_action),
         ]
-        posterior = self._gaussian(params, "posterior", jnp.concatenate(history, axis=-1), normaliser)
+        posterior = self._gaussian(params, "posterior", history, normaliser)
         entropy = jnp.log(prior.deviation * (2 * jnp.pi * jnp.e) ** 0.5)
         cross_entropy = 0.5 * (prior.deviation / posterior.deviation) ** 2 - norm.logpdf(
             prior.mean, *posterior
@@ -158,11 +161,10 @@ class RomaLearner(TdLearner):
 
     def _sameness(self, params: Params, prior: Gaussian, role: Array, normaliser: Normaliser) -> Array:
         """The mean over ordered pairs of δ - min(m + δ, 1), for likeness m and learnt dissimilarity δ."""
-        own, other = jnp.broadcast_arrays(role[..., :, None, :], role[..., None, :, :])
+        own, other = role[..., :, None, :], role[..., None, :, :]
         log_chance = norm.logpdf(other, prior.mean[..., None, :], prior.deviation[..., None, :])
         likeness = _rescaled((log_chance + LOG_CHANCE_SHIFT).clip(min=-LOG_CHANCE_SHIFT).mean(axis=-1))
-        pairs = jnp.concatenate([own, other], axis=-1)
-        unlike = _rescaled(abs(self._block(params, "dissimilarity", pairs, normaliser)[..., 0]))
+        unlike = _rescaled(abs(self._block(params, "dissimilarity", [own, other], normaliser)[..., 0]))
         return jnp.mean(unlike - (likeness + unlike).clip(max=1), axis=(-2, -1))
 
     def _sampled(
@@ -173,26 +175,25 @@ class RomaLearner(TdLearner):
         return prior, prior.mean + prior.deviation * normal(lesson.words(stream, *prior.mean.shape[2:]))
 
     def _values(self, params: Params, hidden: Array, role: Array, normaliser: Normaliser) -> Array:
-        features = self._block(params, "features", role, normaliser)
+        features = self._block(params, "features", [role], normaliser)
         return self.head.values(
             params, hidden, jnp.concatenate([features, jnp.ones_like(role[..., :1])], axis=-1)
         )
 
-    def _gaussian(self, params: Params, name: str, inputs: Array, normaliser: Normaliser) -> Gaussian:
+    def _gaussian(self, params: Params, name: str, inputs: list[Array], normaliser: Normaliser) -> Gaussian:
         mean, log_variance = jnp.split(self._block(params, name, inputs, normaliser), 2, axis=-1)
         return Gaussian(mean, jnp.exp(0.5 * log_variance).clip(min=LEAST_VARIANCE**0.5))
 
-    def _block(self, params: Params, name: str, inputs: Array, normaliser: Normaliser) -> Array:
+    def _block(self, params: Params, name: str, inputs: list[Array], normaliser: Normaliser) -> Array:
         return forward(self.blocks[name], params["blocks"][name], inputs, partial(normaliser, name))
 
     def _remember(self, params: Params, batch: Batch[View]) -> Array:
         return self.agent.remember(params, batch._replace(carry=batch.carry.hidden))
 
-    def _inputs(self, obs: Array, last_action: Action) -> Array:
+    def _inputs(self, obs: Array, last_action: Action) -> list[Array]:
         """[observation, last action, agent id], as the torso has them."""
-        ids = jnp.broadcast_to(jnp.eye(self.spec.agents), (*obs.shape[:-1], self.spec.agents))
         acted = [as_numbers(last_action, self.spec.actions)] * self.settings.last_action
-        return jnp.concatenate([obs, *acted, ids], axis=-1)
+        return [obs, *acted, jnp.eye(self.spec.agents)]
 
 
 def _running(params: Params) -> Normaliser:

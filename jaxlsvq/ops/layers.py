@@ -43,7 +43,6 @@ class Mlp(nn.Module):
     """Dense layers of the given widths, with ReLU between them and a linear output."""
 
     widths: tuple[int, ...]
-    biased: bool = True
 
     @nn.compact
     def __call__(self, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
@@ -51,7 +50,7 @@ class Mlp(nn.Module):
         rows = inputs.reshape(-1, inputs.shape[-1])
         for index, width in enumerate(self.widths):
             start = fan_in_uniform(rows.shape[-1])
-            layer = nn.Dense(width, self.biased, kernel_init=start, bias_init=start, name=f"layer{index}")
+            layer = nn.Dense(width, kernel_init=start, bias_init=start, name=f"layer{index}")
             rows = layer(nn.relu(rows) if index else rows)
         return rows.reshape(*inputs.shape[:-1], -1)
 
@@ -59,7 +58,7 @@ class Mlp(nn.Module):
 def shared_part(weights: Tree, leading: Float[Array, "*batch shared"]) -> Float[Array, "*batch width"]:
     """What an `Mlp`'s leading inputs add to its first layer. `finish` takes it from there."""
     first = weights["params"]["layer0"]
-    return _product(leading, first["kernel"][: leading.shape[-1]]) + first["bias"]
+    return product(leading, first["kernel"][: leading.shape[-1]]) + first["bias"]
 
 
 def finish(
@@ -67,14 +66,21 @@ def finish(
 ) -> Float[Array, "J *batch outputs"]:
     """An `Mlp`'s outputs for J inputs that differ only in their trailing part."""
     kernel = weights["params"]["layer0"]["kernel"]
-    return later_layers(weights, shared + _product(trailing, kernel[-trailing.shape[-1] :]))
+    return later_layers(weights, shared + product(trailing, kernel[-trailing.shape[-1] :]))
+
+
+def by_agent(weights: Tree, actions: Float[Array, "*batch N A"]) -> Float[Array, "*batch N width"]:
+    """What each agent's action adds to the first layer of an `Mlp` whose inputs end with the joint action."""
+    agents, size = actions.shape[-2:]
+    kernels = weights["params"]["layer0"]["kernel"][-agents * size :].reshape(agents, size, -1)
+    return jnp.einsum("...na,nah->...nh", actions, kernels)
 
 
 def later_layers(weights: Tree, rows: Float[Array, "*batch width"]) -> Float[Array, "*batch outputs"]:
     """An `Mlp`'s outputs, given those of its first layer."""
     for index in range(1, len(weights["params"])):
         layer = weights["params"][f"layer{index}"]
-        rows = _product(nn.relu(rows), layer["kernel"]) + layer["bias"]
+        rows = product(nn.relu(rows), layer["kernel"]) + layer["bias"]
     return rows
 
 
@@ -98,5 +104,7 @@ def blend(
     return jnp.matmul(weighted, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
 
-def _product(inputs: Array, kernel: Array) -> Array:
+def product(
+    inputs: Float[Array, "*batch inputs"], kernel: Float[Array, "inputs outputs"]
+) -> Float[Array, "*batch outputs"]:
     return (inputs.reshape(-1, len(kernel)) @ kernel).reshape(*inputs.shape[:-1], -1)
