@@ -141,7 +141,7 @@ def test_starts_have_the_same_distribution(name):
     allies = env.spec.agents
 
     def summaries(battle):
-        x, y, health, gauge, kind, action = battle.units
+        x, y, health, gauge, kind, action, *_ = battle.units
         assert not gauge.any()
         assert (action == STOP).all()
         np.testing.assert_allclose(battle.goal_x, 32 - x[:, allies:], atol=1e-5)

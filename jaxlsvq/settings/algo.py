@@ -85,7 +85,7 @@ class AlgoSection(Section):
 
 class TdSettings(AlgoSection):
     learner: Literal["td"]
-    as_large_as: LsvqSettings | None = None
+    as_large_as: LsvqSettings | None
 
 
 class NoveltySettings(Section):

@@ -1,2 +1,3 @@
 # @package algo
 learner: td
+as_large_as: null

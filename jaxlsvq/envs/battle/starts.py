@@ -59,8 +59,8 @@ def _facing(battle_map: BattleMap, place: Array) -> Array:
     teams = battle_map.allies, battle_map.enemies
     footprints = np.array([sum(battle_map.roster[kind].radius ** 2 for kind in team) for team in teams])
     spreads, sizes = SPREAD * np.sqrt(np.maximum(footprints / STOCK_FOOTPRINT, 1)), list(map(len, teams))
-    middles = np.repeat([[CENTRE / 2, 3 * CENTRE / 2], [CENTRE, CENTRE]], sizes, axis=1)
-    return np.float32(np.repeat(spreads, sizes)[:, None]) * (2 * place - 1) + np.float32(middles[..., None])
+    x, y = (2 * place - 1) * np.repeat(spreads, sizes).astype(np.float32)[:, None] + CENTRE
+    return jnp.stack([x + np.repeat([-CENTRE / 2, CENTRE / 2], sizes).astype(np.float32)[:, None], y])
 
 
 def _reflected(place: Array) -> Array:
