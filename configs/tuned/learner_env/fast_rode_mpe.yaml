@@ -1,2 +1,2 @@
 # @package _global_
-algo: {interval: 2}
+algo: {interval: 1}
