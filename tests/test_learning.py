@@ -34,8 +34,6 @@ def test_shipped_settings_learn(algo, settings, steps, score, mark, run_dir):
     steps += 50_000 * (algo in WITH_PRELUDES)
     if algo in WEAK_IN_BATTLE and score == "eval/win_rate":
         mark = 0.2  # Random play wins nothing.
-    if (algo, score) == ("rode", "eval/return"):
-        mark = -22  # Its roles are sets of actions, which suits five moves badly.
     run("train", f"algo={algo}", *settings.split(), f"total_steps={steps}", f"run_dir={run_dir}")
     assert read_metrics(run_dir)[-1][score] > mark
 

@@ -1,2 +1,2 @@
 # @package _global_
-algo: {interval: 1}
+algo: {clusters: 5, interval: 1}
