@@ -38,7 +38,7 @@ COMPARED = [algo for algo in ALGOS if algo != "qmix_large"]
 CASES = [
     *(f"algo={algo} {EXTRA.get(algo, '')}".strip() for algo in COMPARED),
     *(f"algo={algo} {CHASE}" for algo in ("lsvq_maddpg", "facmac_nonmono")),
-    f"algo=mappo algo.critic=agent {CHASE}",
+    f"algo=mappo algo.critic=agent algo.entropy_weight=0.01 {CHASE}",
     "algo=vdn algo.layer_norm=true preset=paper",
     "algo=dave algo.mixer=qplex algo.mixer.layers=3 algo.mixer.heads=2 algo.samples=3 algo.novelty.start=0",
     "algo=dave algo.mixer=independent algo.samples=3 algo.novelty.start=0",
