@@ -31,6 +31,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# Integers are decimal. YAML would read 010 as 8, and 1:30 as 90.
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML or JSON file."""
     try:

@@ -139,10 +139,10 @@ class Ratio(NamedTuple):
 class Loss(NamedTuple):
     """Named loss terms, statistics to log, and weights that are `assigned` in place of being trained.
 
-    The update sums the terms' means: over valid transitions if [T, B], and over sequences if [B].
+    The update sums the terms' means over valid transitions.
     """
 
-    terms: Mapping[str, Float[Array, "T B"] | Float[Array, "B"]]
+    terms: Mapping[str, Float[Array, "T B"]]
     stats: Mapping[str, Ratio]
     assigned: Mapping[str, Tree] = {}
 

@@ -87,7 +87,7 @@ class Rig:
         """Every stage's terms, all at the same weights."""
         valid = lesson.batch.valid
         return {
-            name: term.mean() if term.ndim == 1 else jnp.sum(jnp.where(valid, term, 0)) / valid.sum()
+            name: jnp.sum(jnp.where(valid, term, 0)) / valid.sum()
             for stage in self.learner.prelude + self.learner.main_stages
             for name, term in stage.loss(params, lesson).terms.items()
         }

@@ -68,7 +68,9 @@ def utilities(params, frozen, batch, b, carry):
             generated = mlp(head, code).reshape(hidden.shape[-1] + 1, -1)
             return hidden[t, i] @ generated[:-1] + generated[-1]
         if "latent" in head:
-            return hidden[t, i] @ (head["latent"][batch.extras[0, b]] + head["id"][i] + head["bias"][0])
+            return hidden[t, i] @ (
+                head["latent"][batch.extras.latent[t, b]] + head["id"][i] + head["bias"][0]
+            )
         return mlp(head, hidden[t, i])
 
     return np.array([[output(t, i) for i in range(hidden.shape[1])] for t in range(len(hidden))])
@@ -123,7 +125,7 @@ def joint_values(name, params, frozen, batch, b, carry):
     def value(t, action):
         state = batch.seen.state[t, b]
         if "latent" in params["head"]:
-            state = np.append(state, np.eye(len(params["head"]["latent"]))[batch.extras[0, b]])
+            state = np.append(state, np.eye(len(params["head"]["latent"]))[batch.extras.latent[t, b]])
         legal = batch.seen.legal[t, b]
         return mix(name, params["mixer"], values[t], action, state, legal, (frozen["mixer"], held[t]))
 
@@ -192,25 +194,25 @@ def qtran(algo, params, frozen, lesson, b):
         yield "bound", algo.bound_weight * min(0, summed(t, action) - held(t, action) + v) ** 2
 
 
-def maven(algo, params, frozen, lesson, b):
-    batch, latent = lesson.batch, lesson.batch.extras[0, b]
-    yield from td(algo, params, frozen, lesson, b, batch.carry.hidden)
-    values, summary = (
-        utilities(params, frozen, batch, b, batch.carry.hidden),
-        np.zeros(algo.discriminator_width),
-    )
-    for t in np.flatnonzero(batch.valid[:, b]):
-        chances = softmax(np.where(batch.seen.legal[t, b], values[t], -np.inf), axis=-1)
-        summary = gru(
-            params["discriminator"]["reader"]["params"], summary, np.append(chances, batch.seen.state[t, b])
-        )
-    yield (
-        "information",
-        -algo.information_weight * log_softmax(mlp(params["discriminator"]["guesser"], summary))[latent],
-    )
-    earned = algo.reward_scale * batch.reward[:, b] @ batch.valid[:, b]
-    log_chance = log_softmax(mlp(params["latent_policy"], batch.seen.state[0, b]))[latent]
-    yield "latent_policy", (algo.entropy_weight - earned) * log_chance
+def maven(algo, params, frozen, lesson):
+    batch, gains, endings = lesson.batch, [], 0
+    for b in range(batch.valid.shape[1]):
+        yield from td(algo, params, frozen, lesson, b, batch.carry.hidden)
+        values = utilities(params, frozen, batch, b, batch.carry.hidden)
+        summary, opening = batch.carry.summary[b], batch.carry.opening[b]
+        for t in np.flatnonzero(batch.valid[:, b]):
+            latent, state, first = batch.extras.latent[t, b], batch.seen.state[t, b], batch.first[t, b]
+            if first:
+                summary, opening = 0 * summary, state
+            chances = softmax(np.where(batch.seen.legal[t, b], values[t], -np.inf), axis=-1)
+            summary = gru(params["discriminator"]["reader"]["params"], summary, np.append(chances, state))
+            log_chance = log_softmax(mlp(params["latent_policy"], opening))[latent]
+            gains.append((algo.entropy_weight * first - algo.reward_scale * batch.reward[t, b]) * log_chance)
+            if batch.extras.last[t, b] or not batch.discount[t, b]:
+                endings += 1
+                guess = log_softmax(mlp(params["discriminator"]["guesser"], summary))
+                yield "information", -algo.information_weight * guess[latent]
+    yield "latent_policy", sum(gains) / endings
 
 
 def scramble(word, counter):

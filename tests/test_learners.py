@@ -5,12 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import reference
-from helpers import BATTLE, CHASE, Rig, assert_trees_close, battle_batch, chase_batch, toy
+from helpers import BATTLE, CHASE, Rig, assert_trees_close, battle_batch, chase_batch, toy, words
 from scipy.stats import entropy
 
 from jaxlsvq.ops.choice import greedy
 from jaxlsvq.runs.metrics import training_metrics
 from jaxlsvq.training.iteration import Tally
+from jaxlsvq.training.rollout import collect, noise_width, with_views
 from jaxlsvq.training.update import init_weights, refit
 
 
@@ -184,3 +185,22 @@ def test_an_unused_code_restarts_only_if_asked(share, moves, batch):
         "codes"
     ]
     assert (codes != rig.params["subtasks"]["codes"]).any(axis=1).tolist() == [False, moves]
+
+
+def test_mavens_episode_losses_do_not_depend_on_where_a_window_begins():
+    rig = Rig("algo=maven", BATTLE)
+    noise = words(1, 10, 3, noise_width(rig.env, rig.learner))
+
+    def losses(actors, rows):
+        actors, batch, _ = collect(rig.env, rig.learner, rig.params, actors, 1.0, rows, False)
+        paid_at_the_end = batch._replace(reward=jnp.float32(batch.extras.last[:-1]))
+        terms = rig.mean_terms(rig.params, rig.lesson(with_views(rig.env, paid_at_the_end)))
+        return actors, jnp.stack([terms["information"], terms["latent_policy"]])
+
+    rig.hyper = rig.hyper._replace(own=rig.hyper.own | {"entropy_weight": 0.0})
+    _, whole = jax.jit(losses)(rig.start(3), noise)
+    midway, early = jax.jit(losses)(rig.start(3), noise[:6])
+    _, late = jax.jit(losses)(midway, noise[5:])
+    assert not early.any()
+    assert whole.all()
+    np.testing.assert_allclose(late, whole, rtol=1e-5)

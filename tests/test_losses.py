@@ -8,7 +8,7 @@ import reference_actors
 import reference_roles
 from helpers import ALGOS, BATTLE, CHASE, Rig, battle_batch, chase_batch
 
-from jaxlsvq.learners import mappo, rode
+from jaxlsvq.learners import mappo, maven, rode
 from jaxlsvq.learners.critic import Carries
 from jaxlsvq.ops.choice import greedy
 
@@ -26,10 +26,8 @@ EXTRA = {
     "lsvq_mappo": "algo.critic=team",
 }
 REFERENCES = {
-    **{
-        name: reference.by_sequence(getattr(reference, name))
-        for name in ("td", "weighted", "qtran", "maven", "dave")
-    },
+    **{name: reference.by_sequence(getattr(reference, name)) for name in ("td", "weighted", "qtran", "dave")},
+    "maven": reference.maven,
     **{name: getattr(reference_roles, name) for name in ("roma", "rode", "ldsa")},
     **{"maddpg": reference_actors.ddpg, "facmac": reference_actors.ddpg, "mappo": reference_actors.mappo},
 }
@@ -60,11 +58,10 @@ def batch_for(rig):
     if learner == "mappo":
         return with_mappos_records(rig, batch, rng)
     if learner == "maven":
-        # Whole episodes, of which two end early.
-        valid = (np.cumsum(~batch.valid, axis=0) == 0) & (np.arange(6)[:, None] < [6, 2, 1])
-        assert valid[0].all()
-        latents = np.broadcast_to(np.int32([3, 0, 7]), batch.first.shape)
-        return batch._replace(valid=valid, extras=latents)
+        opening, summary = (np.float32(rng.normal(size=leaf.shape)) for leaf in blank[2:])
+        carry = batch.carry._replace(opening=opening, summary=summary)
+        latents = (np.int32([3, 0, 7]) + batch.first.cumsum(axis=0, dtype=np.int32)) % 16
+        return batch._replace(carry=carry, extras=maven.Record(latents, np.roll(batch.first, -2, axis=0)))
     if learner in ("dave", "weighted"):
         batch = batch._replace(carry=Carries(batch.carry, batch.carry[::-1]))
     if learner == "weighted":

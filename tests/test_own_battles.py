@@ -98,6 +98,7 @@ def test_a_file_as_people_save_it(saved, encoding):
         .replace("200", "2e2")
         .replace("marine: 2", "Marine: 2")
         .replace("game", "Game")
+        .replace("30", "030")
     )
     assert settings_of(saved(typed, encoding)) == settings_of(saved(AMBUSH))
 

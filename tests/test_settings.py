@@ -112,7 +112,6 @@ def test_paths_stay_text(text):
         ("algo=qmix algo.samples=5", r"unknown setting algo\.samples"),
         ("algo=dave algo.samples=0", r"algo\.samples=0: should be greater than or equal to 1"),
         ("algo=dave algo.novelty.start=-1", r"algo\.novelty\.start=-1"),
-        ("algo=maven rollout.window=8", "whole episodes"),
         ("algo=maven algo.head=lsvq", r"^algo=maven does not work with algo\.head=lsvq\.$"),
         ("algo=qmix algo.head=latent", r"^algo=qmix does not work with algo\.head=latent\.$"),
         ("env=matrix env.payoff=[[1,2],[3]]", "ragged: row 2 has 1 and row 1 has 2 payoffs"),

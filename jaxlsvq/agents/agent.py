@@ -55,8 +55,10 @@ class Agent:
     ) -> Float[Array, "B N H"]:
         return forward(self.torso, params["torso"], hidden, obs, last_action, first)
 
-    def remember(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N H"]:
-        """The recurrent state at every row: what `step` gives, row after row, from `batch.carry`."""
+    def remember(
+        self, params: Params, batch: Batch[View], start: Float[Array, "B N H"]
+    ) -> Float[Array, "T+1 B N H"]:
+        """The recurrent state at every row: what `step` gives, row after row, from `start`."""
 
         def one_row(hidden: Array, row: tuple[Array, Array, Array]) -> tuple[Array, Array]:
             hidden = self.step(params, hidden, *row)
@@ -64,7 +66,9 @@ class Agent:
 
         policy = jax.checkpoint_policies.save_only_these_names(KEPT)
         rows = batch.seen.obs, batch.last_action, batch.first
-        return lax.scan(jax.checkpoint(one_row, prevent_cse=False, policy=policy), batch.carry, rows)[1]
+        return lax.scan(jax.checkpoint(one_row, prevent_cse=False, policy=policy), start, rows)[1]
 
-    def unroll(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        return self.head.values(params, self.remember(params, batch), batch.seen.obs)
+    def unroll(
+        self, params: Params, batch: Batch[View], start: Float[Array, "B N H"]
+    ) -> Float[Array, "T+1 B N A"]:
+        return self.head.values(params, self.remember(params, batch, start), batch.seen.obs)

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jaxlsvq.agents.head import Head
 from jaxlsvq.ops.layers import fan_in_uniform
@@ -23,8 +23,8 @@ class LatentHead(Head):
         return {"head": {name: start(keys[name], (count, *shape)) for name, count in rows.items()}}
 
     def values(
-        self, params: Params, hidden: Float[Array, "*time B N H"], context: Float[Array, "B Z"]
-    ) -> Float[Array, "*time B N A"]:
+        self, params: Params, hidden: Float[Array, "*batch N H"], context: Int[Array, "*batch"]
+    ) -> Float[Array, "*batch N A"]:
         head = params["head"]
-        by_episode, by_agent = jnp.tensordot(context, head["latent"], axes=1), head["id"] + head["bias"]
-        return jnp.einsum("...bnh,bnha->...bna", hidden, by_episode[:, None] + by_agent)
+        by_latent = jnp.tensordot(jax.nn.one_hot(context, self.latents), head["latent"], axes=1)
+        return hidden @ by_latent + jnp.einsum("...nh,nha->...na", hidden, head["id"] + head["bias"])

@@ -50,7 +50,7 @@ class Critic:
         return self.mixer.scorer(params["critic"]["mixer"], values, view)
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        return self.agent.unroll(params["critic"], batch._replace(carry=batch.carry.critic))
+        return self.agent.unroll(params["critic"], batch, batch.carry.critic)
 
     def taken(self, params: Params, batch: Batch[View]) -> Float[Array, "T B V"]:
         """The value of the replayed actions."""

@@ -58,7 +58,7 @@ class DaveLearner(Learner):
         return Decision(action, Carries(hidden, self.alter.step(params, carry, now)))
 
     def logits(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        return self.ego.unroll(params, batch._replace(carry=batch.carry.actor))
+        return self.ego.unroll(params, batch, batch.carry.actor)
 
     def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
         return {"Q_tot": self.alter.taken(params, batch).mean(axis=-1)}

@@ -69,14 +69,14 @@ class DdpgLearner(Learner):
     def critic_loss(self, params: Params, lesson: Lesson) -> Loss:
         """The target critic scores the target actors' best actions at the next row."""
         target, batch = lesson.target, lesson.batch
-        best = self.policy.best(self.actor.unroll(target, batch)[1:], batch.after.legal)
+        best = self.policy.best(self.actor.unroll(target, batch, batch.carry)[1:], batch.after.legal)
         next_value = self.judge(target["critic"], batch.after, as_numbers(best, self.spec.actions))
         return td_loss(self.taken(params, batch), returns_from(next_value, lesson), lesson)
 
     def actor_loss(self, params: Params, lesson: Lesson) -> Loss:
         """Minus the critic's value, whose gradient is equation 8 of the LSVQ paper, and a penalty."""
         batch, view = lesson.batch, lesson.batch.before
-        outputs = self.actor.unroll(params, batch)[:-1]
+        outputs = self.actor.unroll(params, batch, batch.carry)[:-1]
         own = self.policy.relaxed(outputs, view.legal, lesson.words(0, *outputs.shape[2:])[:-1])
         replayed = as_numbers(batch.action, self.spec.actions)
         size = jnp.mean(self.policy.size(outputs, view.legal) ** 2, axis=(-2, -1))

@@ -112,11 +112,11 @@ class LdsaLearner(TdLearner):
         )
 
     def _values(self, params: Params, batch: Batch[View], subtasks: Array) -> Array:
-        hidden = self.agent.remember(params, batch._replace(carry=batch.carry.hidden))
+        hidden = self.agent.remember(params, batch, batch.carry.hidden)
         return self.head.values(params, hidden, subtasks)
 
     def _replayed_logits(self, params: Params, batch: Batch[View]) -> Array:
-        selecting = self.selector.remember(params["selector"], batch._replace(carry=batch.carry.selector))
+        selecting = self.selector.remember(params["selector"], batch, batch.carry.selector)
         return self._logits(params, selecting)
 
     def _logits(self, params: Params, selecting: Array) -> Array:

@@ -141,11 +141,11 @@ class MappoLearner(Learner):
 
     def _outputs(self, params: Params, rows: Batch[View]) -> tuple[Array, Array]:
         """The actor's outputs [T, B, N, A] and the critic's [T, B, V]."""
-        outputs = self.actor.unroll(params, rows._replace(carry=rows.carry.actor))
+        outputs = self.actor.unroll(params, rows, rows.carry.actor)
         if not self.agent_critic:
             return outputs, forward(self.team_critic, params["critic"], rows.seen.state)
-        judged = rows._replace(seen=_for_critic(rows.seen), carry=rows.carry.critic)
-        return outputs, self.agent_critic.unroll(params["critic"], judged)[..., 0]
+        judged = rows._replace(seen=_for_critic(rows.seen))
+        return outputs, self.agent_critic.unroll(params["critic"], judged, rows.carry.critic)[..., 0]
 
 
 def _transitions(batch: Batch[View]) -> Batch[View]:

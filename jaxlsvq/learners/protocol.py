@@ -66,13 +66,20 @@ class Stage(NamedTuple):
 
 
 class Situation(NamedTuple):
-    """All that a team acts on besides its weights and carry. `epsilon` is None in evaluation."""
+    """All that a team acts on besides its weights and carry.
+
+    `clock` counts the episode's steps so far. `epsilon` is None in evaluation.
+    """
 
     view: View
     last_action: Action
-    first: Bool[Array, "B"]
+    clock: Int[Array, "B"]
     noise: UInt32[Array, "B R"]
     epsilon: Float[Array, ""] | None
+
+    @property
+    def first(self) -> Bool[Array, "B"]:
+        return self.clock == 0
 
     @property
     def inputs(self) -> tuple[Float[Array, "B N O"], Action, Bool[Array, "B"]]:

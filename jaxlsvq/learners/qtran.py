@@ -43,7 +43,9 @@ class QtranLearner(TdLearner):
         return forward(self.value_network, params["joint"], jnp.concatenate([view.state, encoded], axis=-1))
 
     def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
-        joint = self.joint(params, self.agent.remember(params, batch)[:-1], batch.before, batch.action)
+        joint = self.joint(
+            params, self.agent.remember(params, batch, batch.carry)[:-1], batch.before, batch.action
+        )
         baseline = forward(self.value_network, params["state_value"], batch.before.state)
         return {
             "Q_tot + V": super().joint_values(params, batch)["Q_tot"] + baseline[..., 0],
@@ -53,10 +55,12 @@ class QtranLearner(TdLearner):
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         """L_td, L_opt and L_nopt, the last two with their weights."""
         target, batch, weights = lesson.target, lesson.batch, lesson.hyper.own
-        hidden = self.agent.remember(params, batch)
+        hidden = self.agent.remember(params, batch, batch.carry)
         values = self.head.values(params, hidden, batch.seen.obs)
         best = greedy(values, batch.seen.legal)
-        next_value = self.joint(target, self.agent.remember(target, batch)[1:], batch.after, best[1:])
+        next_value = self.joint(
+            target, self.agent.remember(target, batch, batch.carry)[1:], batch.after, best[1:]
+        )
         at_taken = self.joint(params, hidden[:-1], batch.before, batch.action)
         at_best = self.joint(params, hidden[:-1], batch.before, best[:-1])
         baseline = forward(self.value_network, params["state_value"], batch.before.state)

@@ -21,12 +21,9 @@ SELECTOR_HIDDEN = 128
 
 
 class Duty(NamedTuple):
-    """`clock` counts the episode's steps."""
-
     hidden: Float[Array, "B N H"]
     selector: Float[Array, "B N H"]
     role: Int[Array, "B N"]
-    clock: Int[Array, "B"]
 
 
 class Record(NamedTuple):
@@ -71,25 +68,24 @@ class RodeLearner(TdLearner):
 
     def initial_carry(self, count: int) -> Duty:
         blank = self.agent.initial_carry(count)
-        return Duty(blank, blank, jnp.zeros(blank.shape[:-1], jnp.int32), jnp.zeros(count, jnp.int32))
+        return Duty(blank, blank, jnp.zeros(blank.shape[:-1], jnp.int32))
 
     def act(self, params: Params, carry: Duty, now: Situation) -> Decision:
         """A greedy action is one of the role's, if any is legal. A random one may be any."""
-        clock = jnp.where(now.first, 0, carry.clock)
         selecting = self.selector.step(params["selector"], carry.selector, *now.inputs)
         worth, used = self._role_values(params, selecting)
         wanted = choose(worth, now._replace(noise=now.noise[:, self.noise_size // 2 :]), used)
-        chosen = clock % self.settings.interval == 0
+        chosen = now.clock % self.settings.interval == 0
         role = jnp.where(chosen[:, None], wanted, carry.role)
 
         hidden = self.agent.step(params, carry.hidden, *now.inputs)
         allowed = (params["roles"]["allowed"] > 0.5)[role] & now.view.legal
         allowed |= ~allowed.any(axis=-1, keepdims=True)
         action = choose(jnp.where(allowed, self._action_values(params, hidden, role), -jnp.inf), now)
-        return Decision(action, Duty(hidden, selecting, role, clock + 1), Record(role, chosen))
+        return Decision(action, Duty(hidden, selecting, role), Record(role, chosen))
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        hidden = self.agent.remember(params, batch._replace(carry=batch.carry.hidden))
+        hidden = self.agent.remember(params, batch, batch.carry.hidden)
         return self._action_values(params, hidden, batch.extras.role)
 
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
@@ -98,9 +94,8 @@ class RodeLearner(TdLearner):
     def _role_error(self, params: Params, lesson: Lesson) -> Float[Array, "T B"]:
         """The target is the plain sum of the rewards up to the next choice, and the value there."""
         batch, hyper, (role, chosen) = lesson.batch, lesson.hyper, lesson.batch.extras
-        rows = batch._replace(carry=batch.carry.selector)
         (worth, used), (target_worth, _) = (
-            self._role_values(each, self.selector.remember(each["selector"], rows))
+            self._role_values(each, self.selector.remember(each["selector"], batch, batch.carry.selector))
             for each in (params, lesson.target)
         )
         view = batch.seen._replace(legal=used)

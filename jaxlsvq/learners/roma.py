@@ -188,7 +188,7 @@ class RomaLearner(TdLearner):
         return forward(self.blocks[name], params["blocks"][name], inputs, partial(normaliser, name))
 
     def _remember(self, params: Params, batch: Batch[View]) -> Array:
-        return self.agent.remember(params, batch._replace(carry=batch.carry.hidden))
+        return self.agent.remember(params, batch, batch.carry.hidden)
 
     def _inputs(self, obs: Array, last_action: Action) -> list[Array]:
         """[observation, last action, agent id], as the torso has them."""

@@ -40,7 +40,7 @@ class TdLearner(Learner):
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         """The acting network's values."""
-        return self.agent.unroll(params, batch)
+        return self.agent.unroll(params, batch, batch.carry)
 
     def target_values(self, lesson: Lesson) -> Float[Array, "T+1 B N A"]:
         return self.values(lesson.target, lesson.batch)

@@ -38,7 +38,7 @@ class WeightedLearner(TdLearner):
         return decision._replace(carry=Carries(decision.carry, self.critic.step(params, carry, now)))
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
-        return super().values(params, batch._replace(carry=batch.carry.actor))
+        return self.agent.unroll(params, batch, batch.carry.actor)
 
     def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
         return super().joint_values(params, batch) | {"Q*": self.critic.taken(params, batch)[..., 0]}

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jaxlsvq.settings.algo import AlgoSettings, MappoSettings, MavenSettings, RodeSettings
+from jaxlsvq.settings.algo import AlgoSettings, MappoSettings, RodeSettings
 from jaxlsvq.settings.env import EnvSettings, MatrixSettings
 from jaxlsvq.settings.fields import Count, Fraction, Limit, Positive, Real, Section, Size, Whole, one_of
 
@@ -100,8 +100,6 @@ class Settings(Section):
     @model_validator(mode="after")
     def _learners_have_their_data(self) -> Self:
         algo, window = self.algo, self.rollout.window
-        if isinstance(algo, MavenSettings) and window is not None:
-            raise ValueError("MAVEN learns from whole episodes, so rollout.window must be null")
         if isinstance(algo, RodeSettings) and window is not None and window < algo.interval:
             raise ValueError(f"rollout.window={window} must be at least algo.interval={algo.interval}")
         name = "algo.embedding_steps" if isinstance(algo, RodeSettings) else "algo.head.pretrain_steps"

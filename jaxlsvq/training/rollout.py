@@ -57,7 +57,7 @@ def _decide(
     env: Env, learner: Learner, params: Params, actors: Actors, noise: Array, epsilon: Array | None
 ) -> tuple[View, Decision]:
     view = env.view(env.frame(actors.env_state))
-    now = Situation(view, actors.last_action, actors.length == 0, noise[:, env.spec.noise_size :], epsilon)
+    now = Situation(view, actors.last_action, actors.length, noise[:, env.spec.noise_size :], epsilon)
     return view, learner.act(params, actors.carry, now)
 
 

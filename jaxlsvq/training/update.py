@@ -126,11 +126,9 @@ def _descend(
 
     def summed_loss(params: Params) -> tuple[Array, Loss]:
         """The sum that, over all parts and divided by their steps, is the loss."""
-        loss, total, means = stage.loss(params, lesson), jnp.zeros(()), {}
-        for name, term in loss.terms.items():
-            by_step = term.shape == valid.shape
-            mean = means[f"loss/{name}"] = Ratio.mean(term, valid if by_step else jnp.ones(term.shape, bool))
-            total += mean.total if by_step else mean.total * lax.pmean(steps, PARTS) / len(term)
+        loss = stage.loss(params, lesson)
+        means = {f"loss/{name}": Ratio.mean(term, valid) for name, term in loss.terms.items()}
+        total = sum((mean.total for mean in means.values()), jnp.zeros(()))
         return total, Loss({}, {**means, **loss.stats}, dict(loss.assigned))
 
     (loss, (_, reported, assigned)), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)

@@ -1,3 +1,2 @@
 # @package _global_
-algo: {test_latent: likeliest}
-rollout: {window: null}
+algo: {layer_norm: true, test_latent: likeliest}

@@ -1,13 +1,12 @@
 """One step of a battle: eight ticks of moving, shooting, healing and shoving."""
 
-from typing import NamedTuple
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from jaxlsvq.envs.battle import units as rules
+from jaxlsvq.envs.battle.combat import Orders, fight, targeted
 from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, STOP, BattleMap
 from jaxlsvq.envs.battle.state import Units, damage_table, figure, kinds, lookup
 from jaxlsvq.envs.battle.units import TICK
@@ -15,21 +14,6 @@ from jaxlsvq.types import TimeStep
 
 WIN_BONUS = 1.0
 ARRIVAL_MARGIN = 0.05
-
-
-class Orders(NamedTuple):
-    """What each unit's action means for every tick of the step. `reach` is centre to centre."""
-
-    dx: Float[Array, "U B"]
-    dy: Float[Array, "U B"]
-    target: Int[Array, "U B"]
-    damage: Float[Array, "U B"]
-    shield_damage: Float[Array, "U B"]
-    healing: Bool[Array, "U B"]
-    reload: Float[Array, "U B"]
-    reach: Float[Array, "U #B"]
-    pursues: Bool[Array, "U B"]
-    marches: Bool[Array, "U B"]
 
 
 def heading(action: Int[Array, "*shape"]) -> tuple[Float[Array, "*shape"], Float[Array, "*shape"]]:
@@ -86,12 +70,13 @@ def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> 
     aims = (slot >= 0) & (slot < jnp.where(is_ally == heals, allies, count - allies))
     target = jnp.where(aims, target, 0)
     damage, shield_damage = (
-        aims * lookup(damage_table(battle_map, on_shield), kinds(battle_map, units), _of(units.kind, target))
+        aims
+        * lookup(damage_table(battle_map, on_shield), kinds(battle_map, units), targeted(units.kind, target))
         for on_shield in (False, True)
     )
 
     def of_target(name: str) -> Array:
-        return _of(jnp.broadcast_to(figure(battle_map, units, name), target.shape), target)
+        return targeted(jnp.broadcast_to(figure(battle_map, units, name), target.shape), target)
 
     reach, melee = figure(battle_map, units, "reach"), figure(battle_map, units, "melee")
     if battle_map.has("melee"):
@@ -113,10 +98,10 @@ def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> 
 
 
 def _tick(battle_map: BattleMap, units: Units, orders: Orders) -> Units:
-    gap_x, gap_y = _of(units.x, orders.target) - units.x, _of(units.y, orders.target) - units.y
+    gap_x, gap_y = targeted(units.x, orders.target) - units.x, targeted(units.y, orders.target) - units.y
     in_reach = gap_x * gap_x + gap_y * gap_y < orders.reach**2
-    both_live = units.alive & (_of(units.health, orders.target) > 0)
-    fought = _fight(battle_map, units, orders, in_reach & both_live)
+    both_live = units.alive & (targeted(units.health, orders.target) > 0)
+    fought = fight(battle_map, units, orders, in_reach & both_live)
     dx, dy = orders.dx, orders.dy
     if battle_map.ground or battle_map.has("melee"):
         dx, dy = _steer(battle_map, units, orders._replace(pursues=orders.pursues & both_live & ~in_reach))
@@ -136,7 +121,7 @@ def _tick(battle_map: BattleMap, units: Units, orders: Orders) -> Units:
 
 def _steer(battle_map: BattleMap, units: Units, orders: Orders) -> tuple[Array, Array]:
     """A tick's moves, where some units walk to their targets or march to the goal."""
-    goal_x, goal_y = _of(units.x, orders.target), _of(units.y, orders.target)
+    goal_x, goal_y = targeted(units.x, orders.target), targeted(units.y, orders.target)
     # Pursuers stop just inside their reach.
     left = jnp.hypot(goal_x - units.x, goal_y - units.y) - orders.reach + ARRIVAL_MARGIN
     if ground := battle_map.ground:
@@ -150,50 +135,3 @@ def _steer(battle_map: BattleMap, units: Units, orders: Orders) -> tuple[Array, 
     dx, dy, walks = goal_x - units.x, goal_y - units.y, orders.pursues | orders.marches
     scale = jnp.minimum(figure(battle_map, units, "speed") * TICK, left) / (jnp.hypot(dx, dy) + 1e-6)
     return jnp.where(walks, scale * dx, orders.dx), jnp.where(walks, scale * dy, orders.dy)
-
-
-def _fight(battle_map: BattleMap, units: Units, orders: Orders, engaged: Array) -> Units:
-    """A tick's hits, then its regeneration and healing."""
-    hits = fires = engaged & (orders.damage > 0) & (units.gauge <= 0)
-    gauge = jnp.where(fires, orders.reload, units.gauge - TICK)
-    if units.swing is not None:
-        hits = jnp.float32(fires) + (engaged & (units.swing > 0) & (units.swing <= TICK))
-        begun = fires & figure(battle_map, units, "hits_twice")
-        units = units._replace(swing=jnp.where(begun, rules.BETWEEN_HITS, jnp.maximum(units.swing - TICK, 0)))
-    hurt = _received(orders.target, hits * orders.damage)
-    if units.shield is not None and units.calm is not None:
-        struck = _received(orders.target, hits * orders.shield_damage)
-        hurt *= jnp.maximum(struck - units.shield, 0) / jnp.maximum(struck, 1e-9)
-        calm = jnp.where(struck > 0, 0, units.calm + TICK)
-        refill = rules.SHIELD_RATE * TICK * ((calm >= rules.SHIELD_DELAY) & units.alive)
-        shield = jnp.clip(units.shield - struck + refill, 0, figure(battle_map, units, "shield"))
-        units = units._replace(shield=shield, calm=calm)
-    units = units._replace(health=jnp.maximum(units.health - hurt, 0))
-    if battle_map.has("regeneration"):
-        regained = units.health + units.alive * figure(battle_map, units, "regeneration") * TICK
-        units = units._replace(health=jnp.minimum(regained, figure(battle_map, units, "health")))
-    if not battle_map.has("heals"):
-        return units._replace(gauge=gauge)
-    health, energy = _heal(battle_map, units, orders, engaged)
-    return units._replace(health=health, gauge=jnp.where(figure(battle_map, units, "heals"), energy, gauge))
-
-
-def _heal(battle_map: BattleMap, units: Units, orders: Orders, engaged: Array) -> tuple[Array, Array]:
-    """Health and energy after a tick's healing. It follows the tick's damage, so it revives no one."""
-    full = figure(battle_map, units, "health")
-    missing = _of(jnp.where(units.alive, full - units.health, 0), orders.target)
-    affordable = jnp.minimum(rules.HEAL_RATE * TICK, units.gauge / rules.ENERGY_PER_HEALTH)
-    given = jnp.where(engaged & orders.healing, jnp.minimum(missing, affordable), 0)
-    energy = units.gauge - given * rules.ENERGY_PER_HEALTH + rules.ENERGY_RATE * TICK
-    health = jnp.minimum(units.health + _received(orders.target, given), full)
-    return health, jnp.minimum(energy, rules.MAX_ENERGY)
-
-
-def _of(values: Array, target: Array) -> Array:
-    """For each unit, its target's value."""
-    return jnp.take_along_axis(values, target, axis=0, mode="promise_in_bounds")
-
-
-def _received(target: Array, amount: Array) -> Array:
-    """For each unit, the sum of the amounts aimed at it."""
-    return jnp.where(target[:, None] == jnp.arange(len(target))[:, None], amount[:, None], 0).sum(axis=0)
