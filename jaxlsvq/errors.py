@@ -9,6 +9,10 @@ class UserError(Exception):
     """Bad input, or a condition that stops the run. The message names the cause."""
 
 
+class SimulatorError(UserError):
+    """A simulator keeps failing. What has been learnt is sound."""
+
+
 def nearest_hint(given: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name most like `given`, or nothing if none is close."""
     by_lower = {name.lower(): name for name in known}

@@ -37,7 +37,7 @@ NO_ACTION = -1
 class EnvSpec(NamedTuple):
     """What is fixed about an environment. Learners get (reward - `reward_zero`) / `reward_unit`.
 
-    In a battle, `stop` is the action that does nothing. Those below it move, and those above have targets.
+    In a battle, `idle_actions` do nothing, those from `first_target` on have targets, and the rest move.
     """
 
     agents: int
@@ -52,7 +52,8 @@ class EnvSpec(NamedTuple):
     reward_zero: float = 0
     reward_unit: float = 1
     continuous: bool = False
-    stop: int | None = None
+    idle_actions: tuple[int, ...] = ()
+    first_target: int | None = None
 
 
 class View(NamedTuple):
@@ -65,11 +66,16 @@ class View(NamedTuple):
 
 
 class TimeStep(NamedTuple):
-    """What one step gave. The rollout, not the environment, applies the time limit."""
+    """What one step gave. The rollout applies the time limit.
+
+    A simulator on the host may also cut an episode off itself, or fail: a `broken` step did not happen.
+    """
 
     reward: Float[Array, "B"]
     terminated: Bool[Array, "B"]
     won: Bool[Array, "B"]
+    truncated: Bool[Array, "B"] | None = None
+    broken: Bool[Array, "B"] | None = None
 
 
 Seen = TypeVar("Seen")

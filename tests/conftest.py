@@ -1,5 +1,6 @@
 import os
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,18 @@ def pytest_configure(config):
 @pytest.fixture
 def run_dir(tmp_path):
     return tmp_path / "run"
+
+
+@pytest.fixture
+def lanes():
+    """Makes `Lane`s, and ends their workers after the test."""
+    from helpers import Lane
+
+    with ExitStack() as stack:
+
+        def make(*texts):
+            lane = Lane(*texts)
+            stack.callback(lane.env.close)
+            return lane
+
+        yield make

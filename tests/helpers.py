@@ -2,6 +2,7 @@ import functools
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -9,9 +10,11 @@ import numpy as np
 import pytest
 from jax.sharding import Mesh
 from jax.tree_util import Partial
+from numpy.lib.recfunctions import repack_fields
 
 from jaxlsvq.config_files import choices
 from jaxlsvq.envs import make_env
+from jaxlsvq.host.simulator import RESET, STEP
 from jaxlsvq.learners import make_learner
 from jaxlsvq.learners.protocol import Lesson
 from jaxlsvq.runs.compose import compose_settings
@@ -20,6 +23,7 @@ from jaxlsvq.training.rollout import begin, collect, noise_width, with_views
 from jaxlsvq.training.update import PARTS, update
 
 ALGOS = choices("algo")
+STAND_INS = str(Path(__file__).parent / "stand_ins")
 SMALL = (
     "algo.width=16 rollout.envs=8 rollout.window=6 update.per_rollout=4 "
     "replay.sequences=64 replay.batch=8 replay.warmup=8 eval.episodes=6"
@@ -32,6 +36,34 @@ def settings_of(*texts):
 
 def toy(name):
     return f"env=jaxmarl env.id=toy_tasks:{name}"
+
+
+def hosted(name, kwargs=""):
+    return f"env=pettingzoo env.id=host_tasks:{name} " + " ".join(
+        f"env.kwargs.{each}" for each in kwargs.split()
+    )
+
+
+class Lane:
+    """One simulator behind a real worker, driven without JAX."""
+
+    def __init__(self, *texts):
+        self.env = make_env(settings_of(*texts).env)
+
+    def _run(self, kind, seed=0, action=0):
+        return self.env.pool.run(np.array([(0, kind, seed, action)], self.env.pool.order))[0]
+
+    def reset(self, seed):
+        return self._run(RESET, seed)
+
+    def step(self, action):
+        return self._run(STEP, action=action)
+
+    def random_episode(self, seed):
+        rng, moments = np.random.default_rng(seed), [self.reset(seed)]
+        while (last := moments[-1])["sound"] and not (last["terminated"] or last["truncated"]):
+            moments.append(self.step((rng.random(last["legal"].shape) * last["legal"]).argmax(axis=1)))
+        return repack_fields(np.array(moments))
 
 
 def program_of(*texts, devices=(1, 1)):

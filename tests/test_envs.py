@@ -71,7 +71,7 @@ def test_contract(settings):
     noise = words(0, STEPS + 1, COPIES, spec.agents + spec.noise_size)
     view, outcome, running = played = jax.device_get(play(noise))
 
-    assert [(part.shape[2:], part.dtype) for part in (*view, *outcome)] == [
+    assert [(part.shape[2:], part.dtype) for part in jax.tree.leaves((view, outcome))] == [
         ((spec.agents, spec.obs_size), np.float32),
         ((spec.agents, spec.actions), bool),
         ((spec.state_size,), np.float32),

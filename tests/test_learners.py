@@ -145,7 +145,7 @@ def test_subtask_statistics_match_a_count_by_hand(batch):
     rig.params = jax.device_get(jax.jit(lambda weights: refit(rig.learner, weights, batch, 0))(start).online)
     _, batch, acting = rig.gather(12, count=3)
     learning = jax.jit(rig.learner.head.loss)(rig.params, batch, rig.hyper).stats
-    line = training_metrics(jax.tree.map(lambda leaf: np.array([leaf]), Tally(acting, learning)), 0)
+    line = training_metrics(jax.tree.map(lambda leaf: np.array([leaf]), Tally(acting, learning)), 0, True)
 
     subtasks = rig.params["subtasks"]
     codes = np.apply_along_axis(lambda obs: reference.code_index(subtasks, obs), -1, batch.before.obs)

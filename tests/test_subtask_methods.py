@@ -83,7 +83,9 @@ def test_roles_are_logged_as_subtasks_are(algo, roles):
 )
 def test_clusters_become_roles(clusters, stop, roles):
     allowed, used = roles_of(
-        np.array([[str(action) in each for action in range(8)] for each in clusters]), stop
+        np.array([[str(action) in each for action in range(8)] for each in clusters]),
+        (stop,),
+        stop and stop + 1,
     )
     assert ["".join(map(str, np.flatnonzero(row))) for row in allowed[used]] == roles
 

@@ -3,6 +3,7 @@
 from jaxlsvq.envs.battle.described import battle_map, proper_name
 from jaxlsvq.envs.battle.env import BattleEnv
 from jaxlsvq.envs.battle.maps import STOCK_MAPS
+from jaxlsvq.envs.hosted import make_hosted
 from jaxlsvq.envs.jaxmarl_tasks import PARTICLE_TASKS, make_any, make_particles, make_smax
 from jaxlsvq.envs.matrix import multistep_game, one_step_game
 from jaxlsvq.envs.predator_prey import PredatorPrey
@@ -15,6 +16,7 @@ from jaxlsvq.settings.env import (
     PredatorPreySettings,
     SmaxSettings,
 )
+from jaxlsvq.settings.host import HostSettings
 
 
 def with_proper_names(settings: EnvSettings) -> EnvSettings:
@@ -28,7 +30,9 @@ def with_proper_names(settings: EnvSettings) -> EnvSettings:
     return settings
 
 
-def make_env(settings: EnvSettings) -> Env:
+def make_env(settings: EnvSettings, cores: int = 1) -> Env:
+    if isinstance(settings, HostSettings):
+        return make_hosted(settings, cores)
     if isinstance(settings, MatrixSettings):
         return one_step_game(settings)
     if isinstance(settings, MultistepSettings):

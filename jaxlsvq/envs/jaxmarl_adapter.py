@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import UInt32
 
+from jaxlsvq.envs.protocol import Env
 from jaxlsvq.errors import UserError
 from jaxlsvq.types import Action, EnvSpec, TimeStep, Tree, View
 
@@ -21,7 +22,7 @@ class TaskState(NamedTuple):
     view: View
 
 
-class JaxmarlEnv:
+class JaxmarlEnv(Env):
     """Agents' observations are flattened and padded to one width, and their actions to one count.
 
     Continuous actions are stretched from ±1 to the task's bounds.

@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int, UInt32
 
+from jaxlsvq.envs.protocol import Env
 from jaxlsvq.settings.env import MatrixSettings, MultistepSettings
 from jaxlsvq.types import EnvSpec, TimeStep, View
 
@@ -15,7 +16,7 @@ END = -1
 STEPS = 10
 
 
-class MatrixGame:
+class MatrixGame(Env):
     """A game of G stages. At each, the joint action picks a payoff and the next stage. Play starts at 0.
 
     Both agents observe the stage's features. The state is those, multiplied by `state_scale`.

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, UInt32
 
+from jaxlsvq.envs.protocol import Env
 from jaxlsvq.ops.choice import uniform
 from jaxlsvq.ops.sampling import scramble
 from jaxlsvq.settings.env import PredatorPreySettings
@@ -32,7 +33,7 @@ class World(NamedTuple):
     velocity: Float[Array, "B movers 2"]
 
 
-class PredatorPrey:
+class PredatorPrey(Env):
     """Three predators and two obstacles for each prey, on a plane without walls."""
 
     def __init__(self, settings: PredatorPreySettings) -> None:

@@ -75,7 +75,9 @@ class ActionRoles:
         embedded = self._apply(params, "embedding", jnp.eye(self.spec.actions))
         every, blank = jnp.ones(len(embedded), bool), jnp.zeros((self.clusters, self.width))
         centres = kmeans(embedded, every, reseed(embedded, every, blank, jnp.ones(self.clusters, bool)))
-        allowed, used = roles_of(membership(embedded, every, centres).T > 0, self.spec.stop)
+        allowed, used = roles_of(
+            membership(embedded, every, centres).T > 0, self.spec.idle_actions, self.spec.first_target
+        )
         roles = {
             "actions": embedded,
             "vector": allowed @ embedded / allowed.sum(axis=-1, keepdims=True),
@@ -90,7 +92,7 @@ class ActionRoles:
 
 
 def roles_of(
-    clusters: Bool[Array, "clusters A"], stop: int | None
+    clusters: Bool[Array, "clusters A"], idle_actions: tuple[int, ...], first_target: int | None
 ) -> tuple[Bool[Array, "K A"], Bool[Array, "K"]]:
     """Each slot's actions, and whether it is used. Roles repeat until there are three.
 
@@ -98,10 +100,10 @@ def roles_of(
     gains stopping and the moves. Elsewhere each cluster is a role. With none left, a role allows everything.
     """
     kept = clusters.any(axis=-1)
-    if stop is not None:
+    if first_target is not None:
         action = np.arange(clusters.shape[1])
-        size = jnp.sum(clusters & (action != stop), axis=-1)
-        kept, clusters = size >= 2, clusters | ((size >= 3)[:, None] & (action <= stop))
+        size = jnp.sum(clusters & ~np.isin(action, idle_actions), axis=-1)
+        kept, clusters = size >= 2, clusters | ((size >= 3)[:, None] & (action < first_target))
     slot, count = jnp.arange(max(len(clusters), FEWEST_ROLES)), kept.sum()
     source = jnp.argsort(~kept)[slot % jnp.maximum(count, 1)]
     return clusters[source] | (count == 0), slot < jnp.maximum(count, FEWEST_ROLES)

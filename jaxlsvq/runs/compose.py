@@ -21,7 +21,17 @@ from jaxlsvq.settings.battle import BattleFile, UnitFigures
 
 FAULTS_SHOWN = 5
 LABELS = ("algo.name", "algo.learner", "algo.head.name", "algo.mixer.name", "env.name")
-TEXT_SETTINGS = ("run_dir", "env.map", "env.id", "env.payoff", "wandb.project", "wandb.entity", "wandb.group")
+TEXT_SETTINGS = (
+    "run_dir",
+    "env.map",
+    "env.id",
+    "env.python",
+    "env.scenario",
+    "env.payoff",
+    "wandb.project",
+    "wandb.entity",
+    "wandb.group",
+)
 """Taken as typed: Hydra's grammar would choke on, or interpret, commas, brackets and `${...}` in them."""
 
 
@@ -69,7 +79,11 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
             change = {key: change}
         tree = _merged(tree, change)
     battle = flatten(tree).get("env.map")
-    if isinstance(battle, str) and battle.lower().endswith((".yaml", ".yml")):
+    if (
+        flatten(tree).get("env.name") == "smax"
+        and isinstance(battle, str)
+        and battle.lower().endswith((".yaml", ".yml"))
+    ):
         # The settings hold the file's content, so that a run folder does not depend on the file.
         tree = _merged(tree, {"env": {"map": read_yaml(Path(battle).expanduser())}})
         known += [f"env.map.{field}" for field in BattleFile.model_fields]

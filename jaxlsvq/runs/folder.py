@@ -16,10 +16,14 @@ from filelock import FileLock, Timeout
 from jaxlsvq.config_files import read_yaml
 from jaxlsvq.errors import UserError
 from jaxlsvq.settings import Settings, flatten
+from jaxlsvq.settings.host import WorkerSettings
 
 FORMAT = 1
 PACKAGES = ("jaxlsvq", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "jaxmarl", "numpy")
-FREE_TO_CHANGE = ("total_steps", "run_dir", "eval", "log", "checkpoint", "wandb")
+FREE_TO_CHANGE: dict[str, Any] = {
+    **dict.fromkeys(("total_steps", "run_dir", "eval", "log", "checkpoint", "wandb"), True),
+    "env": set(WorkerSettings.model_fields),
+}
 """Settings that have no effect on what is learnt in any given step."""
 
 
@@ -68,7 +72,7 @@ class RunFolder:
 
     def refuse_changes(self, saved: Settings, settings: Settings, env_version: str) -> None:
         """A resume must be the same experiment."""
-        before, now = (flatten(each.model_dump(exclude=set(FREE_TO_CHANGE))) for each in (saved, settings))
+        before, now = (flatten(each.model_dump(exclude=FREE_TO_CHANGE)) for each in (saved, settings))
         before["the environment's version"], now["the environment's version"] = (
             self.read_record().get("env_version"),
             env_version,

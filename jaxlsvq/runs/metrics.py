@@ -12,6 +12,7 @@ import numpy as np
 from jaxlsvq.errors import UserError
 from jaxlsvq.training.evaluation import Scores
 from jaxlsvq.training.iteration import Tally
+from jaxlsvq.training.rollout import BROKEN
 
 Line = dict[str, float]
 
@@ -48,13 +49,13 @@ def read_lines(path: Path) -> Iterator[Line]:
             raise UserError(f"{path} is damaged: {error}") from error
 
 
-def training_metrics(tally: Tally, member: int) -> Line:
+def training_metrics(tally: Tally, member: int, has_wins: bool) -> Line:
     """A member's means since its last line. A statistic with nothing to average is left out."""
     ratios = (tally.acting | tally.learning).items()
     means = {
-        name: np.asarray(ratio.total[member] / ratio.divisor[member])
+        name: np.asarray(ratio.total[member] / (1 if name == BROKEN else ratio.divisor[member]))
         for name, ratio in ratios
-        if ratio.divisor[member] > 0
+        if ratio.divisor[member] > 0 and (has_wins or name != "train/win_rate")
     }
     if (shares := means.get("lsvq/code_use")) is not None:
         means["lsvq/perplexity"] = np.prod(shares**-shares)
@@ -68,7 +69,10 @@ def evaluation_metrics(scores: Scores, member: int, has_wins: bool) -> Line:
     by_name = {"return": scores.earned, "episode_length": scores.length} | (
         {"win_rate": scores.won} if has_wins else {}
     )
-    return _plain({name: np.mean(values[member], dtype=np.float64) for name, values in by_name.items()})
+    means = {name: np.mean(values[member], dtype=np.float64) for name, values in by_name.items()}
+    return _plain(
+        means | ({} if scores.broken is None else {"broken_episodes": np.sum(scores.broken[member])})
+    )
 
 
 def _plain(values: Mapping[str, np.ndarray | np.floating]) -> Line:

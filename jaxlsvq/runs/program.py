@@ -10,13 +10,14 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.stages import Compiled, Lowered
-from jaxtyping import Int, UInt32
+from jaxtyping import Int
 
 from jaxlsvq.envs import make_env
 from jaxlsvq.learners import make_learner
 from jaxlsvq.ops.trees import each_member
-from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh
+from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, usable_cores
 from jaxlsvq.settings import Settings, flatten
+from jaxlsvq.settings.host import HostSettings
 from jaxlsvq.training.evaluation import Scores, play
 from jaxlsvq.training.iteration import Trainer, TrainState
 from jaxlsvq.training.update import PARTS
@@ -57,14 +58,17 @@ class Program:
     def __init__(self, settings: Settings, mesh: Mesh | None = None) -> None:
         self.settings = settings
         # The mesh comes first: importing JaxMARL starts the backend.
-        self.mesh = mesh or make_mesh(settings.num_seeds, settings.rollout.parts)
-        self.env = make_env(settings.env)
+        on_host = isinstance(settings.env, HostSettings)
+        self.mesh = mesh or (
+            make_mesh(1, 1) if on_host else make_mesh(settings.num_seeds, settings.rollout.parts)
+        )
+        self.env = make_env(settings.env, usable_cores())
         self.learner = make_learner(settings.algo, self.env.spec)
         self.trainer = Trainer(settings, self.env, self.learner)
         self.seeds = np.array(settings.seeds, np.uint32)
         self.hypers = jax.device_put(member_hypers(settings), NamedSharding(self.mesh, BY_MEMBER))
         splits = self.mesh.shape[PARTS]
-        waves = -(-settings.eval.episodes // WAVE)
+        waves = -(-settings.eval.episodes // (settings.rollout.envs if on_host else WAVE))
         self._wave = -(-settings.eval.episodes // (waves * splits)) * splits
         self._compiled: dict[str, Compiled] = {}
 
@@ -91,12 +95,16 @@ class Program:
         """The scores [M, episodes] of exactly `eval.episodes` greedy episodes for each member."""
         count = self.settings.eval.episodes
         waves = [
-            self.compiled("play")(
-                params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32)
+            jax.device_get(
+                self.compiled("play")(
+                    params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32)
+                )
             )
             for first in range(0, count, self._wave)
         ]
-        return jax.tree.map(lambda *scores: np.concatenate(scores, axis=1)[:, :count], *waves)
+        scores = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1)[:, :count], *waves)
+        self.env.check()
+        return scores
 
     def place(self, values: Tree, like: Tree) -> Tree:
         """Host arrays on the devices where the arrays or shapes of `like` are."""
@@ -126,7 +134,8 @@ class Program:
         if name == "chunk":
             chunk = self._spread(self.trainer.chunk, (STATE_LAYOUT, BY_MEMBER, SHARED, SHARED), STATE_LAYOUT)
             return jax.jit(chunk, donate_argnums=0).lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
-        scores = self._spread(self._play, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
+        episodes_of = partial(play, self.env.for_evaluation(), self.learner)
+        scores = self._spread(episodes_of, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
         episodes = np.arange(self._wave, dtype=np.int32)
         return jax.jit(scores).lower(
             self.shapes.weights.average, self.seeds, self.seeds.astype(np.int32), episodes
@@ -136,11 +145,6 @@ class Program:
     def _traced_init(self) -> jax.stages.Traced:
         init = self._spread(partial(each_member, self.trainer.init), (BY_MEMBER, BY_MEMBER), STATE_LAYOUT)
         return jax.jit(init).trace(self.seeds, self.hypers)
-
-    def _play(
-        self, params: Params, seeds: UInt32[jax.Array, "M"], occasions: jax.Array, episodes: jax.Array
-    ) -> Scores:
-        return each_member(partial(play, self.env, self.learner, episodes=episodes), params, seeds, occasions)
 
     def _spread(self, function: Callable, inputs: Tree, outputs: Tree) -> Callable:
         # Without `check_vma`, gradients stay local until the update sums them, once.

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxlsvq import STARTED
 from jaxlsvq.envs.matrix import MatrixGame
-from jaxlsvq.errors import UserError
+from jaxlsvq.errors import SimulatorError, UserError
 from jaxlsvq.runs import console
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.compose import checked_settings
@@ -31,6 +31,12 @@ CHUNK_S = 2.0
 def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int:
     """Start or resume the run. Returns the exit status: 0, or 128 plus the signal that stopped it."""
     program = Program(settings)
+    with closing(program.env):
+        return _train(program, resume_command)
+
+
+def _train(program: Program, resume_command: Callable[[RunFolder], str]) -> int:
+    settings = program.settings
     refuse_oversized(program, available_bytes(program))
     folder, version = RunFolder.for_run(settings), program.env.spec.version
     with folder.locked():
@@ -72,7 +78,9 @@ def _restore(program: Program, folder: RunFolder) -> tuple[TrainState | None, Pr
         raise UserError(f"total_steps={total} is too few: {folder.path} has already run {step:,} steps.")
     checkpoints.set_aside_after(step)
     console.say(f"Resuming from {step:,} steps.")
-    return program.place(state, program.shapes), progress
+    return program.place(
+        state._replace(actors=program.trainer.reopened(state.actors)), program.shapes
+    ), progress
 
 
 class Loop:
@@ -100,6 +108,7 @@ class Loop:
         console.say(
             f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s)."
         )
+        self.program.env.prepare(self.settings.num_seeds * self.settings.rollout.envs)
         self.program.compile("chunk", "play", *(["init"] if state is None else []))
         state = self.program.init() if state is None else state
         steps, saved_at = _slowest(state), time.monotonic()
@@ -109,9 +118,11 @@ class Loop:
                 point = min(total, *((steps // every + 1) * every for every in intervals))
                 state = self._advance(state, point)
                 steps = _slowest(state)
-                if steps >= point:
-                    state, lines = self._log(state)
-                    bar.note_scores(lines)
+                with self._saving_if_the_simulator_fails(state):
+                    self.program.env.check()
+                    if steps >= point:
+                        state, lines = self._log(state)
+                        bar.note_scores(lines)
                 bar.show(steps)
                 stopped_by = signals[0] if signals and steps < total else 0
                 leaving = steps >= total or stopped_by
@@ -127,7 +138,8 @@ class Loop:
         done = int(np.max(np.asarray(state.rollouts) - before))
         affordable = int(done * CHUNK_S / (time.monotonic() - began))
         # It grows slowly, because the first rollouts have no updates and so look cheap.
-        self.rollouts_per_chunk = max(1, min(affordable, 4 * self.rollouts_per_chunk))
+        if not self.program.env.on_host:  # A simulator may fail at any time.
+            self.rollouts_per_chunk = max(1, min(affordable, 4 * self.rollouts_per_chunk))
         for member in np.flatnonzero(~np.asarray(state.weights.finite)):
             raise UserError(
                 f"member {member} (seed {self.settings.seeds[member]}) has a non-finite loss or gradient at "
@@ -139,11 +151,11 @@ class Loop:
     def _log(self, state: TrainState) -> tuple[TrainState, list[Line]]:
         """A line for each member that has moved since its last, with an evaluation if one is due."""
         steps, updates, tally = jax.device_get((state.env_steps, state.weights.updates, state.tally))
-        every, has_wins = self.settings.eval.every, self.program.env.spec.has_wins
+        every = self.settings.eval.every
         finishing = (steps >= self.settings.total_steps) & (steps > self.evaluated)
         due = finishing | (steps // every > self.evaluated // every)
         scores = self.program.evaluate(state.weights.average, steps) if due.any() else None
-        lines = []
+        lines, has_wins = [], self.program.env.has_wins
         for member in np.flatnonzero(due | (steps > self.logged)).tolist():
             line: Line = {
                 "member": member,
@@ -152,7 +164,7 @@ class Loop:
                 "wall_s": round(self._wall_s(), 3),
                 "train/updates": int(updates[member]),
             }
-            line |= training_metrics(tally, member)
+            line |= training_metrics(tally, member, has_wins)
             if scores and due[member]:
                 greedy = evaluation_metrics(scores, member, has_wins)
                 line |= {f"eval/{name}": value for name, value in greedy.items()}
@@ -172,6 +184,15 @@ class Loop:
             evaluated=self.evaluated,
         )
         self.checkpoints.save(_slowest(state), to_items(state, progress))
+
+    @contextmanager
+    def _saving_if_the_simulator_fails(self, state: TrainState) -> Iterator[None]:
+        try:
+            yield
+        except SimulatorError as error:
+            if _slowest(state) not in self.checkpoints.steps():
+                self._save(state)
+            raise UserError(f"{error} {self.checkpoints.fallback()}") from error
 
     def _wall_s(self) -> float:
         return self.earlier_s + time.monotonic() - STARTED

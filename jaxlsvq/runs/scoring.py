@@ -1,6 +1,7 @@
 """Scoring the policies in a run folder."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from jaxlsvq.errors import UserError
@@ -23,13 +24,14 @@ def score_run(run_dir: str | Path, overrides: Sequence[str]) -> list[Line]:
             )
     settings = checked_settings(folder.read_config(), given)
     program = Program(settings)
-    found = Checkpoints(folder.checkpoints).restore(policy_item(program.shapes), console.warn)
-    if found is None:
-        raise UserError(f"{folder.path} has no checkpoint yet.")
-    params, steps = found[1]["policy"]
-    scores = program.evaluate(program.place(params, program.shapes.weights.average), steps)
+    with closing(program.env):
+        found = Checkpoints(folder.checkpoints).restore(policy_item(program.shapes), console.warn)
+        if found is None:
+            raise UserError(f"{folder.path} has no checkpoint yet.")
+        params, steps = found[1]["policy"]
+        scores = program.evaluate(program.place(params, program.shapes.weights.average), steps)
     return [
         {"member": member, "seed": seed, "env_steps": int(steps[member]), "episodes": scores.earned.shape[1]}
-        | evaluation_metrics(scores, member, program.env.spec.has_wins)
+        | evaluation_metrics(scores, member, program.env.has_wins)
         for member, seed in enumerate(settings.seeds)
     ]

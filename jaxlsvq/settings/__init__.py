@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from jaxlsvq.settings.algo import AlgoSettings, MappoSettings, RodeSettings
 from jaxlsvq.settings.env import EnvSettings, MatrixSettings
 from jaxlsvq.settings.fields import Count, Fraction, Limit, Positive, Real, Section, Size, Whole, one_of
+from jaxlsvq.settings.host import MAX_SIMULATORS, HostSettings
 
 MAX_SEED = 2**32 - 1
 
@@ -137,6 +138,8 @@ class Settings(Section):
         for name, size in {**shared, "replay.warmup": replay.warmup}.items():
             if size > self.capacity:
                 raise ValueError(f"{holder}={self.capacity} must be at least {name}={size}")
+        if isinstance(self.env, HostSettings) and self.num_seeds * self.rollout.envs > MAX_SIMULATORS:
+            raise ValueError(f"num_seeds times rollout.envs must be at most {MAX_SIMULATORS} simulators")
         if self.seeds[-1] > MAX_SEED:
             raise ValueError(f"seed + num_seeds - 1 must be at most {MAX_SEED}")
         return self

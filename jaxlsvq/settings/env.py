@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from jaxlsvq.settings.battle import BattleFile
 from jaxlsvq.settings.fields import Limit, Real, Section, Whole, one_of
+from jaxlsvq.settings.host import AnyHostSettings
 
 MAX_TABLE_SIDE = 100
 MAX_PAYOFF = 1e9
@@ -75,4 +76,11 @@ class MultistepSettings(Section):
     name: Literal["matrix_multistep"]
 
 
-EnvSettings = SmaxSettings | JaxmarlSettings | PredatorPreySettings | MatrixSettings | MultistepSettings
+EnvSettings = (
+    SmaxSettings
+    | JaxmarlSettings
+    | PredatorPreySettings
+    | MatrixSettings
+    | MultistepSettings
+    | AnyHostSettings
+)

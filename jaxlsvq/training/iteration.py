@@ -61,15 +61,19 @@ class Trainer:
         noise = noise_for(
             stream_key(seed, Stream.START), self._parts(), (self.envs_per_part, env.spec.noise_size)
         )
-        actors = begin(env, learner, trees.merge_leading(noise))
+        actors = self.reopened(begin(env.only_if(False), learner, trees.merge_leading(noise)))
         view = trees.zeros(jax.eval_shape(lambda state: env.view(env.frame(state)), actors.env_state))
         weights = init_weights(learner, settings.update, learner.init(stream_key(seed, Stream.WEIGHTS), view))
         state = TrainState(seed, jnp.int32(0), jnp.int32(0), weights, Tally({}, {}), actors, None)  # type: ignore[arg-type]
-        _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper)
+        _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper, True)
         words = jnp.zeros((len(actors.over), learner.lesson_noise_size), jnp.uint32)
         _, learning = jax.eval_shape(self._learn, weights, batch, hyper, state.env_steps, words)
         ring = replay.empty(batch, len(noise), settings.capacity // settings.rollout.parts)
         return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
+
+    def reopened(self, actors: Actors) -> Actors:
+        """The actors in a new process, whose simulators on the host have no episodes yet."""
+        return actors._replace(over=actors.over | self.env.on_host)
 
     def chunk(
         self, states: TrainState, hypers: Hyper, goal: Int[Array, ""], most: Int[Array, ""]
@@ -118,7 +122,7 @@ class Trainer:
         self, state: TrainState, hyper: Hyper, running: Bool[Array, ""]
     ) -> tuple[TrainState, Array, Array]:
         """Store a rollout, and choose the sequences and the random words of the updates that follow it."""
-        actors, batch, stats, noise = self._collect(state, hyper)
+        actors, batch, stats, noise = self._collect(state, hyper, running)
         stats, steps = lax.psum((stats, batch.valid.sum()), PARTS)
         ring = replay.add(state.ring, state.rollouts * self.envs_per_part, batch, running)
         actors, acting = trees.select(
@@ -138,7 +142,7 @@ class Trainer:
         return state, chosen, noise.reshape(len(noise), -1, noise.shape[-1])[..., 1:]
 
     def _collect(
-        self, state: TrainState, hyper: Hyper
+        self, state: TrainState, hyper: Hyper, running: Bool[Array, ""]
     ) -> tuple[Actors, Batch[Tree], dict[str, Ratio], Array]:
         """A rollout, and the random words for the updates. One draw serves the whole iteration."""
         parts, width = self._parts(), noise_width(self.env, self.learner)
@@ -150,7 +154,9 @@ class Trainer:
         for_sampling = noise[:, acting:].reshape(len(parts), *sampling).swapaxes(0, 1)
         epsilon = epsilon_at(hyper, state.env_steps - self.learner.prelude_steps)
         params, whole = state.weights.online, self.settings.rollout.window is None
-        collected = collect(self.env, self.learner, params, state.actors, epsilon, for_acting, whole)
+        collected = collect(
+            self.env.only_if(running), self.learner, params, state.actors, epsilon, for_acting, whole
+        )
         return *collected, for_sampling
 
     def _learn(

@@ -12,6 +12,9 @@ from jaxlsvq.learners.protocol import Decision, Learner, Situation
 from jaxlsvq.ops.trees import merge_leading, select, split_leading
 from jaxlsvq.types import NO_ACTION, Action, Batch, Params, Ratio, Tree, View
 
+BROKEN = "train/broken_episodes"
+"""The one statistic that is a count and not a mean."""
+
 
 class Actors(NamedTuple):
     """B episodes in progress. One that is `over` shows its final observation and keeps its score."""
@@ -33,6 +36,7 @@ class Transition(NamedTuple):
     valid: Bool[Array, "B"]
     extras: Tree
     subtask: Int[Array, "B N"] | None
+    broken: Bool[Array, "B"] | None
 
 
 def noise_width(env: Env, learner: Learner) -> int:
@@ -42,15 +46,17 @@ def noise_width(env: Env, learner: Learner) -> int:
 
 def begin(env: Env, learner: Learner, noise: UInt32[Array, "B R"]) -> Actors:
     """New episodes."""
-    count = len(noise)
+    return _at_start(env, learner, len(noise))._replace(env_state=env.reset(noise[:, : env.spec.noise_size]))
+
+
+def _at_start(env: Env, learner: Learner, count: int) -> Actors:
     no = jnp.zeros(count, bool)
     if env.spec.continuous:
         last_action = jnp.zeros((count, env.spec.agents, env.spec.actions))
     else:
         last_action = jnp.full((count, env.spec.agents), NO_ACTION, jnp.int32)
     length, earned = jnp.zeros(count, jnp.int32), jnp.zeros(count)
-    env_state = env.reset(noise[:, : env.spec.noise_size])
-    return Actors(env_state, learner.initial_carry(count), last_action, length, earned, won=no, over=no)
+    return Actors(None, learner.initial_carry(count), last_action, length, earned, won=no, over=no)
 
 
 def _decide(
@@ -68,26 +74,32 @@ def advance(
     actors: Actors,
     noise: UInt32[Array, "B R"],
     epsilon: Float[Array, ""] | None,
-    restart: bool,
+    restart: Bool[Array, "B"] | bool,
 ) -> tuple[Actors, Transition]:
     """Step the running episodes. The others `restart` in place of a step, or else stay as they are.
 
-    With no `epsilon`, the team does not explore.
+    With no `epsilon`, the team does not explore. An episode that breaks is over, with no last step or score.
     """
     view, (action, carry, extras) = _decide(env, learner, params, actors, noise, epsilon)
     played = action.clip(-1, 1) if env.spec.continuous else action
-    env_state, step = env.step(actors.env_state, played, noise[:, : env.spec.noise_size])
-    length, valid = actors.length + 1, ~actors.over
-    truncated = length >= env.spec.max_steps
-    over = step.terminated | truncated
-    stepped = Actors(env_state, carry, action, length, actors.earned + step.reward, step.won & over, over)
+    env_state, step = env.proceed(
+        actors.env_state, played, noise[:, : env.spec.noise_size], actors.over, restart
+    )
+    length = actors.length + 1
+    valid = ~actors.over if step.broken is None else ~actors.over & ~step.broken
+    over = step.terminated | (length >= env.spec.max_steps if step.truncated is None else step.truncated)
+    stepped = Actors(None, carry, action, length, actors.earned + step.reward, step.won & over, over)
+    stopped = actors._replace(env_state=None, over=jnp.ones_like(over))
+    waiting = select(actors.over & restart, _at_start(env, learner, len(over)), stopped)
     bootstraps = ~step.terminated if env.spec.bootstrap_at_limit else ~over
     reward = jnp.where(valid, (step.reward - env.spec.reward_zero) / env.spec.reward_unit, 0)
     subtask = learner.subtask(params, carry, view)
     if subtask is not None:
         subtask = jnp.where(valid[:, None] & view.alive, subtask, -1)
-    transition = Transition(reward, (valid & bootstraps).astype(jnp.float32), valid, extras, subtask)
-    return select(valid, stepped, begin(env, learner, noise) if restart else actors), transition
+    transition = Transition(
+        reward, (valid & bootstraps).astype(jnp.float32), valid, extras, subtask, step.broken
+    )
+    return select(valid, stepped, waiting)._replace(env_state=env_state), transition
 
 
 def collect(
@@ -123,7 +135,9 @@ def collect(
     if env.spec.has_wins:
         totals["train/win_rate"] = won
     stats = {name: Ratio(total, episodes) for name, total in totals.items()}
-    reward, discount, valid, extras, subtask = transitions
+    reward, discount, valid, extras, subtask, broken = transitions
+    if broken is not None:
+        stats[BROKEN] = Ratio(broken.sum(dtype=jnp.float32), jnp.ones(()))
     if subtask is not None:
         stats |= subtask_statistics(subtask, learner.subtasks)
     if extras is not None:

@@ -9,6 +9,7 @@ from jaxlsvq.envs.battle import observations, physics, starts
 from jaxlsvq.envs.battle.enemy import enemy_actions
 from jaxlsvq.envs.battle.maps import STOP, BattleMap
 from jaxlsvq.envs.battle.state import Battle, Units
+from jaxlsvq.envs.protocol import Env
 from jaxlsvq.ops.choice import uniform
 from jaxlsvq.types import EnvSpec, TimeStep, Tree, View
 
@@ -21,7 +22,7 @@ def transposed(tree: Tree) -> Tree:
     return jax.tree.map(jnp.transpose, tree)
 
 
-class BattleEnv:
+class BattleEnv(Env):
     """The allies of one map against the scripted enemy."""
 
     def __init__(
@@ -38,7 +39,8 @@ class BattleEnv:
             bootstrap_at_limit=bootstrap_at_limit,
             has_wins=True,
             version=VERSION,
-            stop=STOP,
+            idle_actions=(STOP,),
+            first_target=FIRST_TARGET,
         )
 
     def reset(self, noise: UInt32[Array, "B R"]) -> Battle:

@@ -1,0 +1,7 @@
+defaults:
+  - workers: default
+  - _self_
+name: pettingzoo
+id: null
+kwargs: {}
+bootstrap_at_limit: true
