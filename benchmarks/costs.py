@@ -43,7 +43,7 @@ def learning_mflop(program: Program) -> float:
     def gradients() -> list[object]:
         state, hyper = jax.tree.map(lambda leaf: leaf[0], (trees.zeros(program.shapes), program.hypers))
         chosen = jnp.zeros((1, settings.replay.batch), int)
-        batch = with_views(program.env, replay.take(state.ring, chosen))
+        batch = with_views(program.env, state.weights.online, replay.take(state.ring, chosen))
         noise = jnp.zeros((settings.replay.batch, learner.lesson_noise_size), jnp.uint32)
         lesson = Lesson(state.weights.target, batch, hyper, state.env_steps, noise, lambda whole: whole)
         return [

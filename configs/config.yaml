@@ -1,4 +1,5 @@
 # Later entries override earlier ones. docs/settings.md explains every setting.
+# An environment names the `family` whose adjustments for learners, mixers and algorithms it takes.
 defaults:
   - _self_
   - algo: lsvq_qmix
@@ -6,9 +7,9 @@ defaults:
   - preset: fast
   - optional tuned: ${preset}_${env}
   - optional tuned/learner: ${preset}_${algo/learner}
-  - optional tuned/learner_env: ${preset}_${algo/learner}_${env}
-  - optional tuned/mixer_env: ${preset}_${algo/mixer}_${env}
-  - optional tuned/algo_env: ${preset}_${algo}_${env}
+  - optional tuned/learner_env: ${preset}_${algo/learner}_${env/family}
+  - optional tuned/mixer_env: ${preset}_${algo/mixer}_${env/family}
+  - optional tuned/algo_env: ${preset}_${algo}_${env/family}
   - experiment: null
 
 seed: 0

@@ -142,7 +142,7 @@ class Rig:
 
         def run(params, actors, noise):
             actors, batch, stats = collect(self.env, self.learner, params, actors, epsilon, noise, whole)
-            return actors, with_views(self.env, batch), stats
+            return actors, with_views(self.env, {}, batch), stats
 
         noise = words(seed, steps + 1, count, noise_width(self.env, self.learner))
         return jax.device_get(jax.jit(run)(self.params, actors or self.start(count), noise))

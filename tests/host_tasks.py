@@ -96,7 +96,7 @@ FAULTS = {
     "exit": lambda: os._exit(3),
     "die": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "hang": _freeze,
-    "nan": lambda: np.array([np.nan, 0]),
+    "spoil": lambda: np.array([np.nan, 0]),
     "shape": lambda: np.zeros(1),
 }
 

@@ -53,7 +53,7 @@ def mark(tmp_path, monkeypatch):
         ("exit", "ended with status 3"),
         ("die", r"ended by a signal \(Killed\)"),
         ("hang", "no answer for 1 s"),
-        ("nan", "its obs is not a finite number"),
+        ("spoil", "its obs is not a finite number"),
         ("shape", "cannot reshape array of size 1"),
     ],
 )
@@ -92,11 +92,8 @@ def test_members_share_one_call_and_depend_on_neither_each_other_nor_the_workers
                 scores = together.evaluate(state.weights.average, np.int32([0, 0]))
         lone = trained(alone, 680)
     assert {len(orders) for orders in calls} == {16}
-    assert any(
-        orders["kind"][:8].any() and not orders["kind"][8:].any()
-        for orders in calls
-        if orders["slot"][0] == 0
-    )
+    busy = [orders["kind"].reshape(2, 8).any(axis=1) for orders in calls if orders["slot"][0] == 0]
+    assert any(first != second for first, second in busy)
     seeds = np.concatenate([orders["seed"][orders["kind"] == 2] for orders in calls])
     assert len(set(seeds)) == len(seeds)
     ours, theirs = (jax.tree.map(lambda leaf: leaf[-1], each.ring) for each in (jax.device_get(state), lone))

@@ -194,7 +194,7 @@ def test_mavens_episode_losses_do_not_depend_on_where_a_window_begins():
     def losses(actors, rows):
         actors, batch, _ = collect(rig.env, rig.learner, rig.params, actors, 1.0, rows, False)
         paid_at_the_end = batch._replace(reward=jnp.float32(batch.extras.last[:-1]))
-        terms = rig.mean_terms(rig.params, rig.lesson(with_views(rig.env, paid_at_the_end)))
+        terms = rig.mean_terms(rig.params, rig.lesson(with_views(rig.env, {}, paid_at_the_end)))
         return actors, jnp.stack([terms["information"], terms["latent_policy"]])
 
     rig.hyper = rig.hyper._replace(own=rig.hyper.own | {"entropy_weight": 0.0})

@@ -12,6 +12,7 @@ from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs import devices, memory
 from jaxlsvq.runs.program import WAVE
 from jaxlsvq.training.iteration import epsilon_at
+from jaxlsvq.training.scales import standardised
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 
 CUE = toy("Cue"), SMALL
@@ -41,6 +42,20 @@ def test_a_seed_alone_on_any_devices_matches_itself_among_others(mesh):
     assert alone.weights.updates[0] > 10
     assert_trees_close(learnt(member(together, 1)), learnt(member(alone, 0)), atol=2e-4)
     assert (together.ring.last_action[0] != together.ring.last_action[1]).any()
+
+
+def test_inputs_are_standardised_by_the_moments_of_every_real_step():
+    program = program_of(*CUE, "algo.standardise=true", devices=(1, 2))
+    state = member(trained(program, 150), 0)
+    rows = program.env.view(jax.tree.map(lambda leaf: leaf[:, :, :-1][state.ring.valid], state.ring.seen))
+    assert state.weights.updates > 10
+    for params in state.weights[:3]:
+        shown = standardised(params, rows)
+        for name in ("obs", "state"):
+            raw = np.asarray(getattr(rows, name))
+            assert params["scales"][name].steps == state.env_steps == len(raw)
+            expected = (raw - raw.mean(axis=0)) / np.sqrt(raw.var(axis=0) + 1e-8)
+            np.testing.assert_allclose(getattr(shown, name), expected, atol=2e-3)
 
 
 def test_where_a_run_is_cut_changes_nothing():

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from helpers import ALGOS, settings_of
 
-from jaxlsvq.config_files import choices
+from jaxlsvq.config_files import CONFIGS, choices, read_yaml
 from jaxlsvq.envs import make_env
 from jaxlsvq.errors import UserError
 from jaxlsvq.learners import make_learner
@@ -182,9 +182,8 @@ def test_an_lsvq_form_is_its_algorithm_with_another_head(algo):
 
 
 def test_every_shipped_combination_composes():
-    for algo, env, preset in itertools.product(
-        ALGOS, ("smax", "matrix", "matrix_multistep"), choices("preset")
-    ):
+    envs = "smax", "matrix", "matrix_multistep", "smacv2", "grf", "mamujoco"
+    for algo, env, preset in itertools.product(ALGOS, envs, choices("preset")):
         assert settings_of(f"algo={algo} env={env} preset={preset}").algo.name == algo
     for name, preset in itertools.product(choices("experiment"), choices("preset")):
         assert settings_of(f"experiment={name} preset={preset}").preset == preset
@@ -192,12 +191,13 @@ def test_every_shipped_combination_composes():
 
 def test_every_tuning_file_has_a_name_that_some_run_loads():
     presets, envs = choices("preset"), choices("env")
+    families = {read_yaml(CONFIGS / f"env/{env}.yaml")["defaults"][0]["optional family"] for env in envs}
     names = {
         "tuned": (presets, envs),
         "tuned.learner": (presets, choices("algo.learner")),
-        "tuned.learner_env": (presets, choices("algo.learner"), envs),
-        "tuned.algo_env": (presets, ALGOS, envs),
-        "tuned.mixer_env": (presets, choices("algo.mixer"), envs),
+        "tuned.learner_env": (presets, choices("algo.learner"), families),
+        "tuned.algo_env": (presets, ALGOS, families),
+        "tuned.mixer_env": (presets, choices("algo.mixer"), families),
     }
     for folder, words in names.items():
         assert set() < set(choices(folder)) <= set(map("_".join, itertools.product(*words)))

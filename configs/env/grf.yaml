@@ -1,4 +1,5 @@
 defaults:
+  - optional family: grf
   - workers: default
   - _self_
 name: grf

@@ -1,3 +1,5 @@
+defaults:
+  - optional family: jaxmarl
 name: jaxmarl
 id: null
 kwargs: {}

@@ -1,4 +1,5 @@
 defaults:
+  - optional family: mamujoco
   - workers: default
   - _self_
 name: mamujoco

@@ -1,3 +1,5 @@
+defaults:
+  - optional family: matrix
 name: matrix
 # Game I with k = 0, unless one of these three is set.
 game: null

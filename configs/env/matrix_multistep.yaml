@@ -1,1 +1,3 @@
+defaults:
+  - optional family: matrix_multistep
 name: matrix_multistep

@@ -1,3 +1,5 @@
+defaults:
+  - optional family: mpe
 name: mpe
 id: simple_spread
 kwargs: {}

@@ -1,4 +1,5 @@
 defaults:
+  - optional family: pettingzoo
   - workers: default
   - _self_
 name: pettingzoo

@@ -1,3 +1,5 @@
+defaults:
+  - optional family: predator_prey
 name: predator_prey
 predators: 3
 max_steps: null

@@ -1,4 +1,5 @@
 defaults:
+  - optional family: smax
   - workers: default
   - _self_
 name: smacv2

@@ -1,3 +1,5 @@
+defaults:
+  - optional family: smax
 name: smax
 map: 2s3z
 engine: native

@@ -7,6 +7,7 @@ algo:
   layers: 1
   layer_norm: false
   input_norm: false
+  standardise: false
   last_action: true
   gamma: 0.99
   td_lambda: 0

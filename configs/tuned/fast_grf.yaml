@@ -1,7 +1,7 @@
 # @package _global_
 # A step of the engine costs far more than learning from it, so each is replayed many times.
 total_steps: 300_000
-algo: {layer_norm: true, td_lambda: 0.8}
+algo: {layer_norm: true, standardise: true, td_lambda: 0.8}
 rollout: {envs: 16}
 replay: {sequences: 4096, batch: 32, warmup: 64}
 update: {per_rollout: 8, average_rate: 0.01}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import warnings
 from contextlib import redirect_stderr
 from importlib.metadata import version
 
+import mujoco
 import numpy as np
 
 from jaxlsvq.host.simulator import Description, Moment, Simulator
@@ -13,6 +15,8 @@ from jaxlsvq.host.simulator import Description, Moment, Simulator
 # On import it prints a notice about other tasks.
 with redirect_stderr(io.StringIO()):
     from gymnasium_robotics import mamujoco_v1
+# Its own handler writes a log file into the current folder, and once for every copy.
+mujoco.set_mju_user_warning(warnings.warn)
 
 SPLITS = {"Hopper": "3x1", "HalfCheetah": "6x1", "Humanoid": "17x1"}
 LIMIT = 1000

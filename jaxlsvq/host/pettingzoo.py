@@ -43,8 +43,9 @@ class ParallelTask(Simulator):
     def describe(self) -> Description:
         limits = self.max_steps, *(getattr(self.inner, name, None) for name in ("max_cycles", "max_steps"))
         return Description(
-            *self.all_legal.shape,
-            self.obs_size,
+            agents=len(self.agents),
+            actions=self.all_legal.shape[1],
+            obs_size=self.obs_size,
             state_size=len(self.reset(0).state),
             max_steps=int(next(filter(None, limits), DEFAULT_LIMIT)),
             version=f"pettingzoo-{version('pettingzoo')}",
@@ -53,7 +54,7 @@ class ParallelTask(Simulator):
 
     def reset(self, seed: int) -> Moment:
         observations, infos = self.env.reset(seed=seed)
-        return Moment(*self._view(observations, infos, self.env.agents))
+        return self._view(observations, infos, self.env.agents)
 
     def step(self, action: np.ndarray) -> Moment:
         playing = set(self.env.agents)
@@ -68,8 +69,7 @@ class ParallelTask(Simulator):
         verdicts = [
             info["won"] for info in (infos, *infos.values()) if isinstance(info, Mapping) and "won" in info
         ]
-        return Moment(
-            *self._view(observations, infos, staying or cut_off),
+        return self._view(observations, infos, staying or cut_off)._replace(
             reward=sum(rewards[agent] for agent in self.agents if agent in playing) / len(playing),
             terminated=not (staying or cut_off),
             truncated=bool(cut_off),
@@ -79,7 +79,7 @@ class ParallelTask(Simulator):
     def close(self) -> None:
         self.env.close()
 
-    def _view(self, observations: Mapping, infos: Mapping, present: list) -> tuple:
+    def _view(self, observations: Mapping, infos: Mapping, present: list) -> Moment:
         obs, legal = np.zeros((len(self.agents), self.obs_size), np.float32), self.all_legal.copy()
         alive = [agent in present for agent in self.agents]
         for row, agent in enumerate(self.agents):
@@ -89,12 +89,12 @@ class ParallelTask(Simulator):
             seen, mask = observations[agent], infos.get(agent, {}).get("action_mask")
             if isinstance(seen, dict):
                 mask = seen.get("action_mask", mask)
-            flat = spaces.flatten(self.seen[row], seen)
-            obs[row, : spaces.flatdim(self.seen[row])] = flat.reshape(spaces.flatdim(self.seen[row]))
+            size = spaces.flatdim(self.seen[row])
+            obs[row, :size] = np.asarray(spaces.flatten(self.seen[row], seen)).reshape(size)
             if mask is not None and not self.continuous:
                 legal[row, : self.spaces[row].n] = np.reshape(mask, self.spaces[row].n)
                 legal[row, 0] |= not legal[row].any()  # As Gymnasium's own sampling reads an empty mask.
-        return obs, legal, self._state(obs), alive
+        return Moment(obs, legal, self._state(obs), alive)
 
     def _state(self, obs: np.ndarray) -> np.ndarray:
         if self.has_state:

@@ -9,7 +9,7 @@ from smaclite.env import SMACliteEnv
 from smaclite.env.maps.map import MapPreset
 
 from jaxlsvq.host.simulator import Description, Moment, Simulator
-from jaxlsvq.host.starcraft import ACTION_LAYOUT, look
+from jaxlsvq.host.starcraft import battle, look
 
 LIMIT = 150
 """It has none of its own."""
@@ -22,7 +22,7 @@ class SmacLite(Simulator):
 
     def describe(self) -> Description:
         sizes = self.env.n_agents, self.env.n_actions, self.env.obs_size, self.env.state_size
-        return Description(*sizes, self.max_steps, "smaclite", **ACTION_LAYOUT)
+        return battle(*sizes, max_steps=self.max_steps, version="smaclite")
 
     def reset(self, seed: int) -> Moment:
         self.env.last_actions[:] = 0  # Its first state would show the end of the episode before.

@@ -11,7 +11,11 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.host.simulator import Description, Moment, Simulator
 
 NO_OP, STOP, FIRST_TARGET = 0, 1, 6
-ACTION_LAYOUT: dict[str, Any] = {"idle_actions": (NO_OP, STOP), "first_target": FIRST_TARGET}
+
+
+def battle(*sizes: int, max_steps: int, version: str) -> Description:
+    agents, actions, obs, state = map(int, sizes)
+    return Description(agents, actions, obs, state, max_steps, version, False, (NO_OP, STOP), FIRST_TARGET)
 
 
 def look(env: Any, obs: Any) -> Moment:
@@ -39,8 +43,8 @@ class StarCraft(Simulator):
 
     def describe(self) -> Description:
         info = self.make(0).get_env_info()
-        sizes = (int(info[name]) for name in ("n_agents", "n_actions", "obs_shape", "state_shape"))
-        return Description(*sizes, self.max_steps or info["episode_limit"], self.package, **ACTION_LAYOUT)  # type: ignore[call-arg]
+        sizes = info["n_agents"], info["n_actions"], info["obs_shape"], info["state_shape"]
+        return battle(*sizes, max_steps=self.max_steps or info["episode_limit"], version=self.package)
 
     def reset(self, seed: int) -> Moment:
         if self.env is None:

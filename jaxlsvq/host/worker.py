@@ -70,7 +70,7 @@ def _refuse_nonsense(replies: np.ndarray) -> None:
     for name in ("obs", "state", "reward"):
         if not np.isfinite(replies[name]).all():
             raise UserError(f"its {name} is not a finite number")
-    if not replies["legal"].any(axis=-1)[replies["sound"]].all():
+    if not replies["legal"][replies["sound"]].any(axis=-1).all():
         raise UserError("it leaves an agent no legal action")
 
 

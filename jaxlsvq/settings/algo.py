@@ -67,6 +67,7 @@ class AlgoSection(Section):
     layers: Layers
     layer_norm: bool
     input_norm: bool
+    standardise: bool
     last_action: bool
     gamma: Fraction
     td_lambda: Fraction

@@ -83,5 +83,5 @@ def opening_values(
     _, batch, _ = collect(
         env, learner, params, begin(env, learner, noise[0]), None, noise, whole_episodes=True
     )
-    batch = with_views(env, batch._replace(last_action=batch.last_action.at[1].set(actions)))
+    batch = with_views(env, params, batch._replace(last_action=batch.last_action.at[1].set(actions)))
     return {name: values[0] for name, values in learner.joint_values(params, batch).items()}

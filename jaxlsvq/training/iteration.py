@@ -15,6 +15,7 @@ from jaxlsvq.ops import trees
 from jaxlsvq.settings import Settings
 from jaxlsvq.training import replay
 from jaxlsvq.training.rollout import Actors, begin, collect, noise_width, with_views
+from jaxlsvq.training.scales import initial_scales, updated_scales
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 from jaxlsvq.training.update import PARTS, Weights, init_weights, refit, refit_due, update
 from jaxlsvq.types import Batch, Hyper, Ratio, Tree
@@ -63,7 +64,9 @@ class Trainer:
         )
         actors = self.reopened(begin(env.only_if(False), learner, trees.merge_leading(noise)))
         view = trees.zeros(jax.eval_shape(lambda state: env.view(env.frame(state)), actors.env_state))
-        weights = init_weights(learner, settings.update, learner.init(stream_key(seed, Stream.WEIGHTS), view))
+        params = learner.init(stream_key(seed, Stream.WEIGHTS), view)
+        params |= initial_scales(view) if settings.algo.standardise else {}
+        weights = init_weights(learner, settings.update, params)
         state = TrainState(seed, jnp.int32(0), jnp.int32(0), weights, Tally({}, {}), actors, None)  # type: ignore[arg-type]
         _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper, True)
         words = jnp.zeros((len(actors.over), learner.lesson_noise_size), jnp.uint32)
@@ -128,6 +131,10 @@ class Trainer:
         actors, acting = trees.select(
             running, (actors, trees.add(state.tally.acting, stats)), (state.actors, state.tally.acting)
         )
+        if self.settings.algo.standardise:
+            raw, counted = trees.merge_leading((batch.before, batch.valid))
+            scales = updated_scales(state.weights.online, self.env.view(raw), counted)
+            state = state._replace(weights=trees.select(running, state.weights.given(scales), state.weights))
         state = state._replace(
             env_steps=state.env_steps + running * steps,
             rollouts=state.rollouts + running,
@@ -162,13 +169,13 @@ class Trainer:
     def _learn(
         self, weights: Weights, batch: Batch[Tree], hyper: Hyper, env_steps: Array, noise: Array
     ) -> tuple[Weights, dict[str, Ratio]]:
-        batch = with_views(self.env, batch)
+        batch = with_views(self.env, weights.online, batch)
         return update(self.learner, self.settings.update, weights, batch, hyper, env_steps, noise)
 
     def _refit(self, weights: Weights, batch: Batch[Tree], env_steps: Array) -> Weights:
         gather = partial(lax.all_gather, axis_name=PARTS, tiled=True)
         whole = gather(batch._replace(carry=None), axis=1)._replace(carry=gather(batch.carry))
-        return refit(self.learner, weights, with_views(self.env, whole), env_steps)
+        return refit(self.learner, weights, with_views(self.env, weights.online, whole), env_steps)
 
     def _parts(self) -> Int[Array, "P"]:
         """The numbers of the data parts that this device holds."""

@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int, UInt32
 from jaxlsvq.envs.protocol import Env
 from jaxlsvq.learners.protocol import Decision, Learner, Situation
 from jaxlsvq.ops.trees import merge_leading, select, split_leading
+from jaxlsvq.training.scales import standardised
 from jaxlsvq.types import NO_ACTION, Action, Batch, Params, Ratio, Tree, View
 
 BROKEN = "train/broken_episodes"
@@ -62,7 +63,7 @@ def _at_start(env: Env, learner: Learner, count: int) -> Actors:
 def _decide(
     env: Env, learner: Learner, params: Params, actors: Actors, noise: Array, epsilon: Array | None
 ) -> tuple[View, Decision]:
-    view = env.view(env.frame(actors.env_state))
+    view = standardised(params, env.view(env.frame(actors.env_state)))
     now = Situation(view, actors.last_action, actors.length, noise[:, env.spec.noise_size :], epsilon)
     return view, learner.act(params, actors.carry, now)
 
@@ -157,7 +158,7 @@ def subtask_statistics(subtask: Int[Array, "T B N"], count: int) -> dict[str, Ra
     }
 
 
-def with_views(env: Env, batch: Batch[Tree]) -> Batch:
+def with_views(env: Env, params: Params, batch: Batch[Tree]) -> Batch:
     """The batch as a learner takes it: `View`s in place of frames."""
-    views = env.view(merge_leading(batch.seen))
+    views = standardised(params, env.view(merge_leading(batch.seen)))
     return batch._replace(seen=split_leading(views, len(batch.first)))

@@ -1,6 +1,6 @@
 """The one update: gradients, clipping, optimisers, target and averaged weights, for every learner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -29,6 +29,11 @@ class Weights(NamedTuple):
     optimiser: dict[str, Tree]
     updates: Int[Array, ""]
     finite: Bool[Array, ""]
+
+    def given(self, assigned: Mapping[str, Tree]) -> "Weights":
+        """With weights that are not trained, which the target and the average take at once."""
+        online, target, average = ({**params, **assigned} for params in self[:3])
+        return self._replace(online=online, target=target, average=average)
 
 
 Stepped: TypeAlias = tuple[Weights, dict[str, Ratio]]
@@ -133,7 +138,7 @@ def _descend(
 
     (loss, (_, reported, assigned)), gradients = jax.value_and_grad(summed_loss, has_aux=True)(weights.online)
     if not stage.groups:
-        weights = weights._replace(target=weights.target | assigned, average=weights.average | assigned)
+        weights = weights.given(assigned)
     # One vector a group makes the optimiser a few large operations instead of hundreds of small ones.
     flat = {group: ravel_pytree(_subset(gradients, networks))[0] for group, networks in stage.groups.items()}
     flat, loss, all_steps = lax.psum((flat, loss, steps), PARTS)

@@ -7,7 +7,7 @@ from jaxtyping import Int, UInt32
 
 from jaxlsvq.envs.battle import observations, physics, starts
 from jaxlsvq.envs.battle.enemy import enemy_actions
-from jaxlsvq.envs.battle.maps import STOP, BattleMap
+from jaxlsvq.envs.battle.maps import FIRST_TARGET, STOP, BattleMap
 from jaxlsvq.envs.battle.state import Battle, Units
 from jaxlsvq.envs.protocol import Env
 from jaxlsvq.ops.choice import uniform

@@ -1,0 +1,2 @@
+# @package _global_
+update: {per_rollout: 16}
