@@ -30,7 +30,7 @@ APART = "Its protobuf conflicts with ours, so give it a virtual environment of i
 SIMULATORS = {
     "pettingzoo": ("NamedTask", "pip install pettingzoo"),
     "mamujoco": ("Body", "pip install gymnasium-robotics"),
-    "grf": ("Football", f"{FOOTBALL_INSTALL}\nIt needs the system packages listed in docs/simulators.md."),
+    "grf": ("Football", f"{FOOTBALL_INSTALL}\nIt needs system packages too: `make football` installs all."),
     "smac": (
         "Smac",
         f"pip install git+https://github.com/oxwhirl/smac.git\nPyPI's smac is another project. {APART}",
