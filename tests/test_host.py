@@ -84,12 +84,11 @@ def test_members_share_one_call_and_depend_on_neither_each_other_nor_the_workers
     calls, pool = [], together.env.pool
     monkeypatch.setattr(pool, "run", lambda orders, run=pool.run: calls.append(orders.copy()) or run(orders))
     with closing(together.env), closing(alone.env):
-        # Members wait for each other at every point, and an evaluation comes between rollouts.
-        state = together.init()
-        for point in range(100, 700, 20):
-            state = together.chunk(state, point, FOREVER)
-            if point == 300:
-                scores = together.evaluate(state.weights.average, np.int32([0, 0]))
+        # An evaluation comes between rollouts, and then one member waits for the other to catch up.
+        state = together.chunk(together.init(), 300, FOREVER)
+        scores = together.evaluate(state.weights.average, np.int32([0, 0]))
+        assert np.ptp(steps := np.array(state.env_steps))
+        state = together.chunk(together.chunk(state, steps.max(), FOREVER), 680, FOREVER)
         lone = trained(alone, 680)
     assert {len(orders) for orders in calls} == {16}
     busy = [orders["kind"].reshape(2, 8).any(axis=1) for orders in calls if orders["slot"][0] == 0]
@@ -103,9 +102,9 @@ def test_members_share_one_call_and_depend_on_neither_each_other_nor_the_workers
     assert scores.length.shape == (2, 500)
     assert np.mean(scores.length == 2) == pytest.approx(0.5, abs=0.05)
     assert set(scores.length.flat) == {2, 7}
-    reached = ours.seen.obs[:, :, 1:, 0, 0]
-    assert set(reached[ours.valid & (ours.discount == 0)]) == {2}
-    assert (ours.valid & (reached == 7)).any()
+    left = ours.seen.obs[:, :, :-1, 0, 0]
+    assert set(left[ours.valid & (ours.discount == 0)]) == {1}
+    assert (ours.valid & (left == 6) & (ours.seen.obs[:, :, 1:, 0, 0] == 7)).any()
 
 
 @pytest.mark.parametrize("window", ["6", "null"])
@@ -122,8 +121,8 @@ def test_a_broken_episode_is_counted_and_is_neither_a_loss_nor_an_ending(mark, w
     assert greedy["broken_episodes"] >= 1
     assert training["train/return"] == training["train/episode_length"] == greedy["return"] == 4
     ring, count = state.ring, state.ring.seen.obs[..., 0, 0]
-    assert (np.diff(count)[ring.valid] == 1).all()
-    assert ((ring.discount == 0) == (count[..., 1:] == 4))[ring.valid].all()
+    assert (np.diff(count)[ring.valid & (ring.discount == 1)] == 1).all()
+    assert ((ring.discount == 0) == (count[..., :-1] == 3))[ring.valid].all()
     assert state.weights.finite.all()
 
 
