@@ -7,12 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import pytest
 from helpers import STAND_INS, hosted
 
 from jaxlsvq.errors import UserError
+from jaxlsvq.host.mamujoco import split_body
 
 
 def python_for(package):
@@ -145,15 +145,20 @@ def test_a_seed_repeats_a_smaclite_battle(lanes):
 
 
 @pytest.mark.parametrize(("name", "agents"), [("Hopper", 3), ("HalfCheetah", 6), ("Humanoid", 17)])
-def test_mujoco_is_gymnasiums_task(lanes, name, agents):
-    task, whole = lanes(f"env=mamujoco env.task={name} env.max_steps=4"), gymnasium.make(f"{name}-v5")
+def test_mujoco_is_the_librarys_task(lanes, name, agents):
+    task, library = lanes(f"env=mamujoco env.task={name} env.max_steps=4"), split_body(name, 1, 4)
     assert (task.env.spec.agents, task.env.spec.actions) == (agents, 31)
-    np.testing.assert_allclose(task.reset(7)["state"], whole.reset(seed=7)[0], rtol=1e-6)
-    for level, share in ((0, -1), (15, 0), (30, 1), (18, 0.2)):
-        moment = task.step([level] * agents)
-        state, reward, *_ = whole.step(share * whole.action_space.high.astype(float))
-        np.testing.assert_allclose(moment["state"], state, rtol=1e-4, atol=1e-4)
-        assert moment["reward"] == pytest.approx(reward, rel=1e-4)
+    task.reset(7), library.reset(seed=7)
+    torques = np.linspace(-1, 1, 31)[:, None] * library.action_space("agent_0").high
+    for levels in [0] * agents, [30] * agents, *np.random.default_rng(0).integers(31, size=(2, agents)):
+        moment = task.step(levels)
+        obs, rewards, *_ = library.step(dict(zip(library.possible_agents, torques[levels], strict=True)))
+        np.testing.assert_allclose(moment["state"], library.state(), rtol=1e-4, atol=1e-4)
+        for ours, theirs in zip(moment["obs"], obs.values(), strict=True):
+            np.testing.assert_allclose(
+                ours, np.pad(theirs, (0, len(ours) - len(theirs))), rtol=1e-4, atol=1e-4
+            )
+        assert moment["reward"] == pytest.approx(rewards["agent_0"], rel=1e-4)
     assert (moment["terminated"], moment["truncated"]) == (False, True)
 
 

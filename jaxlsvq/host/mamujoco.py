@@ -6,6 +6,7 @@ import io
 import warnings
 from contextlib import redirect_stderr
 from importlib.metadata import version
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -22,40 +23,48 @@ SPLITS = {"Hopper": "3x1", "HalfCheetah": "6x1", "Humanoid": "17x1"}
 LIMIT = 1000
 
 
+def split_body(task: str, depth: int, max_steps: int) -> Any:
+    """The library's `ParallelEnv`."""
+    split = None
+    if task == "Humanoid":  # It has no such split of its own.
+        (joints,), edges, shared = mamujoco_v1.get_parts_and_edges(task, None)
+        split = {"partition": [(joint,) for joint in joints], "edges": edges, "globals": shared}
+    return mamujoco_v1.parallel_env(
+        task, SPLITS[task], depth, agent_factorization=split, max_episode_steps=max_steps
+    )
+
+
 class Body(Simulator):
-    """An agent sees joints up to `depth` links away. Its torque is one of `bins` levels, or continuous."""
+    """An agent sees joints up to `depth` links away. Its torque is one of `bins` levels, or continuous.
+
+    The library's own step spends as long on dictionaries as on physics, so we apply its index maps ourselves.
+    """
 
     def __init__(self, task: str, bins: int | None, depth: int, max_steps: int | None) -> None:
-        self.bins, self.max_steps, split = bins, max_steps or LIMIT, None
-        if task == "Humanoid":  # The library has no such split of its own.
-            (joints,), edges, shared = mamujoco_v1.get_parts_and_edges(task, None)
-            split = {"partition": [(joint,) for joint in joints], "edges": edges, "globals": shared}
-        self.env = mamujoco_v1.parallel_env(
-            task, SPLITS[task], depth, agent_factorization=split, max_episode_steps=self.max_steps
-        )
-        self.agents = self.env.possible_agents
-        self.strongest = self.env.action_space(self.agents[0]).high
-        self.obs_size = max(self.env.observation_space(agent).shape[0] for agent in self.agents)
-        self.legal, self.alive = np.ones((len(self.agents), bins or 1), bool), np.ones(len(self.agents), bool)
+        self.bins, self.max_steps = bins, max_steps or LIMIT
+        team = split_body(task, depth, self.max_steps)
+        self.env, seen = team.single_agent_env, list(team.observation_factorization.values())
+        self.owners = np.argsort([joint.act_ids for (joint,) in team.agent_action_partitions])
+        self.strongest = self.env.action_space.high
+        self.shown = np.arange(max(map(len, seen))) < np.array([[len(each)] for each in seen])
+        self.index = np.zeros(self.shown.shape, int)
+        self.index[self.shown] = np.concatenate(seen)
+        self.legal, self.alive = np.ones((len(seen), bins or 1), bool), np.ones(len(seen), bool)
 
     def describe(self) -> Description:
         versions = "-".join(f"{name}-{version(name)}" for name in ("gymnasium-robotics", "mujoco"))
-        sizes = *self.legal.shape, self.obs_size, len(self.env.state())
+        sizes = *self.legal.shape, self.index.shape[1], self.env.observation_space.shape[0]
         return Description(*sizes, self.max_steps, versions, continuous=self.bins is None)
 
     def reset(self, seed: int) -> Moment:
         return self._moment(self.env.reset(seed=seed)[0])
 
     def step(self, action: np.ndarray) -> Moment:
-        share = action if self.bins is None else action[:, None] * (2 / (self.bins - 1)) - 1
-        observations, *by_agent, _ = self.env.step(dict(zip(self.agents, share * self.strongest)))
-        return self._moment(observations, *(same[self.agents[0]] for same in by_agent))
+        share = action[:, 0] if self.bins is None else action * (2 / (self.bins - 1)) - 1
+        return self._moment(*self.env.step(share[self.owners] * self.strongest)[:4])
 
     def close(self) -> None:
         self.env.close()
 
-    def _moment(self, observations: dict[str, np.ndarray], *outcome: float) -> Moment:
-        obs = np.zeros((len(self.agents), self.obs_size), np.float32)
-        for row, seen in zip(obs, observations.values()):
-            row[: len(seen)] = seen
-        return Moment(obs, self.legal, self.env.state(), self.alive, *outcome)  # type: ignore[arg-type]
+    def _moment(self, state: np.ndarray, *outcome: Any) -> Moment:
+        return Moment(state[self.index] * self.shown, self.legal, state, self.alive, *outcome)
