@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from jaxlsvq import evaluate, train
+from jaxlsvq import evaluate, plot, train
 
-COMMANDS = {"train": train.main, "evaluate": evaluate.main}
+COMMANDS = {"train": train.main, "evaluate": evaluate.main, "plot": plot.main}
 
 
 def main() -> int:

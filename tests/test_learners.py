@@ -9,7 +9,7 @@ from helpers import BATTLE, CHASE, Rig, assert_trees_close, battle_batch, chase_
 from scipy.stats import entropy
 
 from jaxlsvq.ops.choice import greedy
-from jaxlsvq.runs.metrics import training_metrics
+from jaxlsvq.runs.means import training_metrics
 from jaxlsvq.training.iteration import Tally
 from jaxlsvq.training.rollout import collect, noise_width, with_views
 from jaxlsvq.training.update import init_weights, refit

@@ -1,4 +1,5 @@
 # @package _global_
-# We have not run the game, so these are the settings of the simulator that imitates it.
+# We have not run the game, so these follow the settings of the simulator that imitates it.
 defaults: [fast_smaclite, _self_]
 total_steps: 2_000_000
+epsilon: {steps: 50_000}

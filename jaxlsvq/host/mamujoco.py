@@ -53,7 +53,7 @@ class Body(Simulator):
 
     def describe(self) -> Description:
         versions = "-".join(f"{name}-{version(name)}" for name in ("gymnasium-robotics", "mujoco"))
-        sizes = *self.legal.shape, self.index.shape[1], self.env.observation_space.shape[0]
+        sizes = *self.legal.shape, self.index.shape[1], len(self.reset(0).state)
         return Description(*sizes, self.max_steps, versions, continuous=self.bins is None)
 
     def reset(self, seed: int) -> Moment:

@@ -16,8 +16,9 @@ from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.compose import checked_settings
 from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.joint_table import print_joint_values
+from jaxlsvq.runs.means import evaluation_metrics, training_metrics
 from jaxlsvq.runs.memory import available_bytes, refuse_oversized
-from jaxlsvq.runs.metrics import Line, MetricsFile, evaluation_metrics, read_lines, training_metrics
+from jaxlsvq.runs.metrics import Line, MetricsFile, read_lines
 from jaxlsvq.runs.program import Program
 from jaxlsvq.runs.snapshot import Progress, from_items, to_items
 from jaxlsvq.runs.tracker import tracking

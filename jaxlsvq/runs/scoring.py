@@ -9,7 +9,8 @@ from jaxlsvq.runs import console
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.compose import checked_settings, parse_arguments
 from jaxlsvq.runs.folder import RunFolder
-from jaxlsvq.runs.metrics import Line, evaluation_metrics
+from jaxlsvq.runs.means import evaluation_metrics
+from jaxlsvq.runs.metrics import Line
 from jaxlsvq.runs.program import Program
 from jaxlsvq.runs.snapshot import policy_item
 
