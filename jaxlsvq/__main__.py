@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from jaxlsvq import evaluate, plot, train
+from jaxlsvq import evaluate, plot, subtasks, train, watch
 
-COMMANDS = {"train": train.main, "evaluate": evaluate.main, "plot": plot.main}
+COMMANDS = {each.__name__.rpartition(".")[2]: each.main for each in (train, evaluate, plot, watch, subtasks)}
 
 
 def main() -> int:

@@ -7,14 +7,11 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 from jaxlsvq.errors import reporting_errors
+from jaxlsvq.options import run_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("python -m jaxlsvq.evaluate", description=__doc__)
-    parser.add_argument("run_dir", metavar="RUN_DIR")
-    parser.add_argument(
-        "settings", nargs="*", default=[], metavar="env.NAME=VALUE", help="such as env.engine=jaxmarl"
-    )
+    parser = run_parser("evaluate", __doc__)
     parser.add_argument(
         "--episodes", metavar="N", help="whole episodes for each member (default: the run's eval.episodes)"
     )

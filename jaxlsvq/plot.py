@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from jaxlsvq.errors import UserError, reporting_errors
+from jaxlsvq.errors import reporting_errors
+from jaxlsvq.options import PICTURES, destination
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,25 +32,16 @@ def _plot(options: argparse.Namespace) -> int:
     from jaxlsvq.analysis.tables import FORMATS, as_markdown
     from jaxlsvq.runs.console import say, warn
 
-    picture = _destination("--out", options.out, (".png", ".pdf", ".svg"))
-    table = options.table and _destination("--table", options.table, FORMATS)
+    picture = destination("--out", options.out, PICTURES)
+    table = options.table and destination("--table", options.table, FORMATS)
     studies = gather(find_runs(options.run_dirs), options.metric and options.metric.lower(), warn)
     rows = [(study, final_score(study.seeds)) for study in studies]
     print(as_markdown(rows), end="")
     if table:
-        table.parent.mkdir(parents=True, exist_ok=True)
         table.write_text(FORMATS[table.suffix.lower()](rows), encoding="utf-8")
-    picture.parent.mkdir(parents=True, exist_ok=True)
     save_curves(studies, picture)
     say(f"Wrote {picture}.")
     return 0
-
-
-def _destination(option: str, name: str, suffixes: Collection[str]) -> Path:
-    path = Path(name).expanduser()
-    if path.suffix.lower() not in suffixes:
-        raise UserError(f"{option} {name} should end in one of {', '.join(suffixes)}.")
-    return path
 
 
 if __name__ == "__main__":

@@ -36,6 +36,10 @@ class Head(ABC):
     def subtask(self, params: Params, obs: Float[Array, "*batch O"]) -> Int[Array, "*batch"] | None:
         return None
 
+    def encoding(self, params: Params, obs: Float[Array, "*batch O"]) -> Float[Array, "*batch D"] | None:
+        """The vector that a subtask is chosen from."""
+        return None
+
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         return Loss({}, {})
 

@@ -40,7 +40,7 @@ class LsvqHead(Head):
 
     def subtask(self, params: Params, obs: Float[Array, "*batch O"]) -> Int[Array, "*batch"]:
         """Equations 1 and 3: each agent's subtask, from its own observation alone."""
-        return nearest_code(self._encode(params, obs), self._codes(params))
+        return nearest_code(self.encoding(params, obs), self._codes(params))
 
     def values(
         self, params: Params, hidden: Float[Array, "*batch N H"], context: Float[Array, "*batch N O"]
@@ -53,7 +53,7 @@ class LsvqHead(Head):
 
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         """Equations 5 and 6, with the straight-through gradient from the decoder to the encoder."""
-        encoded, codes = self._encode(params, batch.seen.obs), self._codes(params)
+        encoded, codes = self.encoding(params, batch.seen.obs), self._codes(params)
         chosen = jax.nn.one_hot(nearest_code(encoded, codes), len(codes))
         quantised = jnp.matmul(chosen, codes, precision="highest")
         passed = encoded + lax.stop_gradient(quantised - encoded)
@@ -74,7 +74,7 @@ class LsvqHead(Head):
     def refit(self, params: Params, batch: Batch[View], untrained: Bool[Array, ""]) -> Params:
         """Start the codebook by k-means on the first batch; later, move rarely used codes onto the data."""
         obs = batch.seen.obs[:-1]
-        points = self._encode(params, obs.reshape(-1, obs.shape[-1]))
+        points = self.encoding(params, obs.reshape(-1, obs.shape[-1]))
         counted = jnp.repeat(batch.valid.reshape(-1), obs.shape[-2])
         codes = self._codes(params)
         use = membership(points, counted, codes).sum(axis=0)
@@ -82,7 +82,7 @@ class LsvqHead(Head):
         codes = jnp.where(untrained, kmeans(points, counted, codes), codes)
         return {**params, "subtasks": {**params["subtasks"], "codes": codes}}
 
-    def _encode(self, params: Params, obs: Array) -> Array:
+    def encoding(self, params: Params, obs: Float[Array, "*batch O"]) -> Float[Array, "*batch D"]:
         return self._scaled(forward(self.encoder, params["subtasks"]["encoder"], obs))
 
     def _codes(self, params: Params) -> Array:

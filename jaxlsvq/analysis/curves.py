@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from jaxlsvq.analysis.statistics import band
 from jaxlsvq.analysis.studies import Study
+from jaxlsvq.analysis.style import STYLE
 
 COLUMNS = 3
 PANEL_INCHES = 4.2, 3.0
@@ -20,15 +21,6 @@ LEGEND_LINE_INCHES = 0.17
 TEXT_WIDTH = 48
 MARKERS = ("", *"osD^vPX*<>ph")
 AXIS_NAMES = {"eval/win_rate": "Test win rate", "eval/return": "Test return"}
-STYLE = {
-    "text.parse_math": False,
-    "text.usetex": False,
-    "pdf.fonttype": 42,  # Publishers refuse the default, type 3.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-}
 
 
 def save_curves(studies: Sequence[Study], path: Path) -> None:
@@ -39,7 +31,7 @@ def save_curves(studies: Sequence[Study], path: Path) -> None:
     columns = math.ceil(len(panels) / rows)
     legend_lines = max(sum(_label(study).count("\n") + 1 for study in panel) for panel in panels)
     size = columns * PANEL_INCHES[0], rows * (PANEL_INCHES[1] + legend_lines * LEGEND_LINE_INCHES)
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=size, layout="constrained")
         for place, panel in enumerate(panels, 1):
             _draw(figure.add_subplot(rows, columns, place), panel, numbers)

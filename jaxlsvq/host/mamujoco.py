@@ -53,7 +53,8 @@ class Body(Simulator):
 
     def describe(self) -> Description:
         versions = "-".join(f"{name}-{version(name)}" for name in ("gymnasium-robotics", "mujoco"))
-        sizes = *self.legal.shape, self.index.shape[1], len(self.reset(0).state)
+        obs, legal, state, *_ = self.reset(0)
+        sizes = len(obs), legal.shape[1], obs.shape[1], len(state)
         return Description(*sizes, self.max_steps, versions, continuous=self.bins is None)
 
     def reset(self, seed: int) -> Moment:

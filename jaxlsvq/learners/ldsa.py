@@ -84,6 +84,9 @@ class LdsaLearner(TdLearner):
         action = choose(self.head.values(params, hidden, subtask), now)
         return Decision(action, Assignment(hidden, selecting, subtask))
 
+    def encoding(self, params: Params, carry: Assignment, view: View) -> Float[Array, "B N D"]:
+        return carry.selector
+
     def subtask(self, params: Params, carry: Assignment, view: View) -> Int[Array, "B N"]:
         return carry.subtask
 

@@ -143,6 +143,10 @@ class Learner(ABC):
         """Each agent's subtask or role at a step, given the carry that `act` left."""
         return self.head.subtask(params, view.obs)
 
+    def encoding(self, params: Params, carry: Tree, view: View) -> Float[Array, "B N D"] | None:
+        """The vector that the subtask was chosen from."""
+        return self.head.encoding(params, view.obs)
+
     @abstractmethod
     def init(self, key: Array, view: View) -> Params: ...
 

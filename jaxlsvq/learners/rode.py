@@ -58,6 +58,9 @@ class RodeLearner(TdLearner):
     def subtasks(self) -> int:
         return self.finder.slots
 
+    def encoding(self, params: Params, carry: Duty, view: View) -> Float[Array, "B N D"]:
+        return carry.selector
+
     def subtask(self, params: Params, carry: Duty, view: View) -> Int[Array, "B N"]:
         return carry.role
 

@@ -88,6 +88,9 @@ class RomaLearner(TdLearner):
     def subtasks(self) -> int:
         return 2**self.settings.role_size
 
+    def encoding(self, params: Params, carry: Casting, view: View) -> Float[Array, "B N D"]:
+        return carry.role
+
     def subtask(self, params: Params, carry: Casting, view: View) -> Int[Array, "B N"]:
         """Roles are continuous. This numbers the orthant about the team's usual role."""
         return (carry.role > params["moments"]["role"]) @ 2 ** jnp.arange(self.settings.role_size)

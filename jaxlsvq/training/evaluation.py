@@ -34,6 +34,19 @@ class _Playing(NamedTuple):
     restarts: Int[Array, "*members B"]
 
 
+def episode_noise(
+    env: Env,
+    learner: Learner,
+    seed: UInt32[Array, ""],
+    occasion: Int[Array, ""],
+    step: Int[Array, ""] | int,
+    episodes: Int[Array, "B"],
+) -> UInt32[Array, "B R"]:
+    """An episode's chances depend on the member's seed, its occasion and the episode's number alone."""
+    key = jax.random.fold_in(stream_key(seed, Stream.EVALUATION), occasion)
+    return noise_for(jax.random.fold_in(key, step), episodes, (noise_width(env, learner),))
+
+
 def play(
     env: Env,
     learner: Learner,
@@ -42,14 +55,8 @@ def play(
     occasions: Int[Array, "M"],
     episodes: Int[Array, "B"],
 ) -> Scores:
-    """Play each numbered episode to its end, in an environment of its own, so that short ones count no more.
-
-    An episode's chances depend on the member's seed, its occasion and the episode's number alone.
-    """
-
-    def noise(seed: Array, occasion: Array, step: Array | int) -> Array:
-        key = jax.random.fold_in(stream_key(seed, Stream.EVALUATION), occasion)
-        return noise_for(jax.random.fold_in(key, step), episodes, (noise_width(env, learner),))
+    """Play each numbered episode to its end, in an environment of its own, so short ones count no more."""
+    noise = partial(episode_noise, env, learner, episodes=episodes)
 
     def start(seed: Array, occasion: Array) -> _Playing:
         unbroken = jnp.zeros(len(episodes), bool) if env.on_host else None

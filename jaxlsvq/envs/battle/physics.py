@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.envs.battle import units as rules
 from jaxlsvq.envs.battle.combat import Orders, fight, targeted
@@ -59,16 +59,28 @@ def shove(battle_map: BattleMap, units: Units) -> Units:
     return units._replace(x=units.x + (dx * push).sum(axis=0), y=units.y + (dy * push).sum(axis=0))
 
 
-def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> Orders:
+def targets(
+    battle_map: BattleMap, units: Units, action: Int[Array, "U B"]
+) -> tuple[Int[Array, "U B"], Bool[Array, "U B"]]:
+    """The unit that each action aims at, and whether it aims at all."""
     allies, count = len(battle_map.allies), battle_map.units
-    is_ally, heals = np.arange(count)[:, None] < allies, figure(battle_map, units, "heals")
+    is_ally, heals = _is_ally(battle_map), figure(battle_map, units, "heals")
     slot = action - FIRST_TARGET
     # As in SMAX, the enemy numbers its targets from the far end of their team.
     target = jnp.where(
         is_ally, jnp.where(heals, 0, allies) + slot, jnp.where(heals, count, allies) - 1 - slot
     )
     aims = (slot >= 0) & (slot < jnp.where(is_ally == heals, allies, count - allies))
-    target = jnp.where(aims, target, 0)
+    return jnp.where(aims, target, 0), aims
+
+
+def _is_ally(battle_map: BattleMap) -> np.ndarray:
+    return np.arange(battle_map.units)[:, None] < len(battle_map.allies)
+
+
+def _orders(battle_map: BattleMap, units: Units, action: Array, draw: Array) -> Orders:
+    target, aims = targets(battle_map, units, action)
+    is_ally, heals = _is_ally(battle_map), figure(battle_map, units, "heals")
     damage, shield_damage = (
         aims
         * lookup(damage_table(battle_map, on_shield), kinds(battle_map, units), targeted(units.kind, target))
