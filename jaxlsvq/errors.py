@@ -13,6 +13,14 @@ class SimulatorError(UserError):
     """A simulator keeps failing. What has been learnt is sound."""
 
 
+class TooLargeError(UserError):
+    """A run would not fit in memory."""
+
+
+class DivergedError(UserError):
+    """Every member of a run has had a loss or gradient that is not finite."""
+
+
 def nearest_hint(given: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name most like `given`, or nothing if none is close."""
     by_lower = {name.lower(): name for name in known}

@@ -12,6 +12,7 @@ EXAMPLES = """\
 examples:
   python -m jaxlsvq.train +experiment=smax_mmm2
   python -m jaxlsvq.train algo=qmix env=smax env.map=3s5z num_seeds=4 total_steps=2e6 run_dir=runs/qmix
+  python -m jaxlsvq.train 'sweep={lr:[3e-4,1e-3],algo:[qmix,lsvq_qmix]}' num_seeds=2
 """
 
 
@@ -33,19 +34,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _train(arguments: list[str], show: bool) -> int:
     # Imported here so that --help need not wait for JAX.
-    from jaxlsvq.runs.compose import compose_settings
     from jaxlsvq.runs.folder import as_yaml
-    from jaxlsvq.runs.runner import train
+    from jaxlsvq.runs.sweeps import plan, train_all
 
-    settings = compose_settings(arguments)
+    runs = plan(arguments)
     if show:
-        print(as_yaml(settings), end="")
+        print("---\n".join(map(as_yaml, runs.values())), end="")
         return 0
     kept = [argument for argument in arguments if not argument.lstrip("+").startswith("run_dir=")]
-    return train(
-        settings,
+    status, folders = train_all(
+        runs,
         lambda folder: shlex.join([sys.executable, "-m", "jaxlsvq.train", *kept, f"run_dir={folder.path}"]),
     )
+    if folders and (len(runs) > 1 or any(settings.sweep for settings in runs.values())):
+        from jaxlsvq.analysis.tables import ranking
+
+        print(f"\n{ranking(folders)}", end="")
+    return status
 
 
 if __name__ == "__main__":

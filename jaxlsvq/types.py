@@ -128,7 +128,7 @@ class Hyper(NamedTuple):
     epsilon_end: Float[Array, ""]
     epsilon_steps: Float[Array, ""]
     own: Mapping[str, Float[Array, ""]]
-    """The other numbers under `algo`, by their dotted names there. Heads and learners differ in them."""
+    """The other traced settings under `algo`, by their dotted names there."""
 
 
 class Ratio(NamedTuple):

@@ -27,7 +27,7 @@ def write_run(folder, settings, by_seed, version="1", metric="eval/win_rate"):
     (folder / "run.json").write_text(json.dumps({"format": 1, "env_version": version}))
     (folder / "config.yaml").write_text(yaml.safe_dump(composed(settings)))
     lines = [
-        {"seed": seed, "env_steps": 100 * point, metric: value}
+        {"member": seed, "seed": seed, "env_steps": 100 * point, metric: value}
         for seed, values in by_seed.items()
         for point, value in enumerate(values, 1)
     ]
@@ -98,7 +98,7 @@ def test_names_stay_text():
     )
     assert r"a\_b \textbar{} \textbackslash{}x \$5\% \_c & m & 1 & 1,000" in tables.as_latex(rows)
     _, row = csv.reader(io.StringIO(tables.as_csv(rows)))
-    assert row == ["'=1+1 <b>", r"a_b | \x $5% _c", "m", "1", "1000", "-0.5", "-0.5", "", ""]
+    assert row == ["'=1+1 <b>", r"a_b | \x $5% _c", "m", "1", "1000", "-0.5", "-0.5", "", "", "0"]
 
 
 def test_a_name_is_not_drawn_as_maths(tmp_path):

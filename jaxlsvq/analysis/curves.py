@@ -51,7 +51,7 @@ def _draw(axes: Axes, studies: Sequence[Study], numbers: dict[str, int]) -> None
         )
         axes.plot(steps[whole - 1 :], median[whole - 1 :], f"C{colour}:")
         axes.fill_between(steps, low, high, color=f"C{colour}", alpha=0.2, linewidth=0)
-    task, _, metric, _ = studies[0]
+    task, metric = studies[0].task, studies[0].metric
     axes.set(title=textwrap.fill(task, TEXT_WIDTH * 3 // 4), xlabel="Environment steps", xlim=0)
     axes.set_ylabel(AXIS_NAMES.get(metric, metric))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -66,4 +66,4 @@ def _draw(axes: Axes, studies: Sequence[Study], numbers: dict[str, int]) -> None
 
 def _label(study: Study) -> str:
     count = len(study.seeds)
-    return textwrap.fill(f"{study.method} ({count} seed{'s' * (count > 1)})", TEXT_WIDTH)
+    return textwrap.fill(f"{study.method} ({count} seed{'s' * (count > 1)}{study.losses})", TEXT_WIDTH)

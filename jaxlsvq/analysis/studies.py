@@ -11,12 +11,12 @@ from jaxtyping import Float
 
 from jaxlsvq.errors import UserError, nearest_hint
 from jaxlsvq.runs.folder import FREE_TO_CHANGE, RunFolder
-from jaxlsvq.runs.metrics import read_lines
 from jaxlsvq.settings import flatten
 
 SCORES = ("eval/win_rate", "eval/return")
 """A task's default metric is the first of these that it has."""
 
+NOT_THE_METHOD = ("seed", "num_seeds", "sweep")
 TASK_NAMES = ("map", "scenario", "task", "id", "game", "predators")
 
 Named = tuple[tuple[str, str], ...]
@@ -35,6 +35,20 @@ class Study(NamedTuple):
     method: str
     metric: str
     seeds: list[Curve]
+    diverged: int = 0
+
+    @property
+    def losses(self) -> str:
+        """What to say after the count of seeds. That leaves out any that diverged before a first point."""
+        return f"; {self.diverged} diverged" if self.diverged else ""
+
+
+class _Member(NamedTuple):
+    curves: dict[str, Curve]
+    diverged: bool
+
+    def reach(self) -> float:
+        return max((curve.steps[-1] for curve in self.curves.values()), default=0)
 
 
 def find_runs(paths: Iterable[str | Path]) -> list[RunFolder]:
@@ -50,31 +64,39 @@ def find_runs(paths: Iterable[str | Path]) -> list[RunFolder]:
 
 def gather(folders: Iterable[RunFolder], metric: str | None, warn: Callable[[str], None]) -> list[Study]:
     """The studies, in the order that the folders first show them. Each name spells out what sets it apart."""
-    tasks: dict[Named, dict[Named, dict[int, dict[str, Curve]]]] = defaultdict(lambda: defaultdict(dict))
+    tasks: dict[Named, dict[Named, dict[int, _Member]]] = defaultdict(lambda: defaultdict(dict))
     known: set[str] = set()
     for folder in folders:
-        config = folder.read_config()
-        seeds = _curves(folder, [metric] if metric else SCORES, config["total_steps"], known)
-        if not seeds:
+        config, version = folder.read_config(), folder.read_record()["env_version"]
+        members = _members(folder, [metric] if metric else SCORES, config["total_steps"], known)
+        if not any(member.curves for member in members.values()):
             warn(f"{folder.path} has no {metric or 'evaluation'} yet, and is left out.")
             continue
-        task, method = _identity(config, folder.read_record()["env_version"])
-        study = tasks[task][method]
-        if twice := sorted(study.keys() & seeds):
-            warn(f"{folder.path} repeats seeds {twice} of another run. The longer of each pair counts.")
-        for seed, curves in seeds.items():
-            study[seed] = max(study.get(seed, curves), curves, key=_reach)
+        env = {name: value for name, value in config["env"].items() if name not in FREE_TO_CHANGE["env"]}
+        learning = {name: config[name] for name in config.keys() - {*FREE_TO_CHANGE, *NOT_THE_METHOD}}
+        methods, twice = tasks[_named(env | {"version": version})], set()
+        for (seed, point), member in members.items():
+            study = methods[_named(flatten(learning) | dict(point))]
+            twice |= study.keys() & {seed}
+            study[seed] = max(study.get(seed, member), member, key=_Member.reach)
+        if twice:
+            warn(
+                f"{folder.path} repeats seeds {sorted(twice)} of another run. The longer of each pair counts."
+            )
     if not tasks:
         raise UserError(f"no run has {metric or 'an evaluation'}.{nearest_hint(metric or '', known)}")
     studies = []
     for title, methods in zip(_distinct_names(list(tasks), _task_name), tasks.values(), strict=True):
-        members = [curves for seeds in methods.values() for curves in seeds.values()]
-        shown = metric or next(name for name in SCORES if all(name in curves for curves in members))
+        scored = [each.curves for seeds in methods.values() for each in seeds.values() if each.curves]
+        shown = metric or next(name for name in SCORES if all(name in curves for curves in scored))
         names = _distinct_names(list(methods), lambda settings: settings["algo.name"])
-        studies += [
-            Study(title, name, shown, [curves[shown] for curves in seeds.values()])
-            for name, seeds in zip(names, methods.values(), strict=True)
-        ]
+        for name, seeds in zip(names, methods.values(), strict=True):
+            if curves := [each.curves[shown] for each in seeds.values() if each.curves]:
+                studies.append(
+                    Study(title, name, shown, curves, sum(each.diverged for each in seeds.values()))
+                )
+            else:
+                warn(f"{name} has no {shown} on {title}, and is left out.")
     return studies
 
 
@@ -82,31 +104,25 @@ def _runs_below(path: Path) -> Iterator[RunFolder]:
     for parent, children, _ in os.walk(path):
         children.sort()
         if (folder := RunFolder(parent)).record.is_file():
-            children.clear()
+            children[:] = [name for name in children if name not in (folder.checkpoints.name, "wandb")]
             yield folder
 
 
-def _curves(folder: RunFolder, metrics: Sequence[str], budget: int, known: set[str]) -> dict[int, dict]:
-    """Each seed's curves. Members overshoot the budget by different amounts, which is taken off."""
-    points: dict[int, dict[str, list]] = defaultdict(lambda: defaultdict(list))
-    for line in read_lines(folder.metrics) if folder.metrics.exists() else ():
+def _members(folder: RunFolder, metrics: Sequence[str], budget: int, known: set[str]) -> dict[tuple, _Member]:
+    """By seed and swept values. Members overshoot the budget by different amounts, which is taken off."""
+    points: dict[float, dict[str, list]] = defaultdict(lambda: defaultdict(list))
+    last = {}
+    for line in folder.lines():
+        last[line["member"]] = line
         known.update(line)
         for name in line.keys() & metrics:
-            points[int(line["seed"])][name].append((min(line["env_steps"], budget), line[name]))
-    return {
-        seed: {name: Curve(*np.array(pairs, float).T) for name, pairs in curves.items()}
-        for seed, curves in points.items()
-    }
-
-
-def _reach(curves: Mapping[str, Curve]) -> float:
-    return max(curve.steps[-1] for curve in curves.values())
-
-
-def _identity(config: dict[str, Any], env_version: str) -> tuple[Named, Named]:
-    task = {name: value for name, value in config["env"].items() if name not in FREE_TO_CHANGE["env"]}
-    method = {name: config[name] for name in config.keys() - {*FREE_TO_CHANGE, "seed", "num_seeds"}}
-    return _named(task | {"version": env_version}), _named(method)
+            points[line["member"]][name].append((min(line["env_steps"], budget), line[name]))
+    members = {}
+    for member, line in sorted(last.items()):
+        swept = tuple((name.removeprefix("sweep/"), line[name]) for name in line if name.startswith("sweep/"))
+        curves = {name: Curve(*np.array(pairs, float).T) for name, pairs in points[member].items()}
+        members[line["seed"], swept] = _Member(curves, "diverged" in line)
+    return members
 
 
 def _named(settings: dict[str, Any]) -> Named:

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from jaxlsvq.analysis.statistics import Score
-from jaxlsvq.analysis.studies import Study
+from jaxlsvq.analysis.statistics import Score, final_score
+from jaxlsvq.analysis.studies import Study, gather
+from jaxlsvq.runs.console import warn
+from jaxlsvq.runs.folder import RunFolder
 
 Rows = Sequence[tuple[Study, Score]]
 
@@ -43,13 +45,21 @@ def as_csv(rows: Rows) -> str:
     """At full precision. A spreadsheet would run a name that begins like a formula, unless it is quoted."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*Study._fields[:NAME_COLUMNS], *Score._fields])
+    writer.writerow([*Study._fields[:NAME_COLUMNS], *Score._fields, "diverged"])
     for study, score in rows:
-        writer.writerow([*(re.sub(r"^(?=[-=+@\s])", "'", name) for name in _names(study)), *score])
+        writer.writerow(
+            [*(re.sub(r"^(?=[-=+@\s])", "'", name) for name in _names(study)), *score, study.diverged]
+        )
     return text.getvalue()
 
 
 FORMATS = {".md": as_markdown, ".tex": as_latex, ".csv": as_csv}
+
+
+def ranking(folders: Iterable[RunFolder]) -> str:
+    """As Markdown, each task's methods from the best down. Those with a diverged seed come last."""
+    rows = [(study, final_score(study.seeds)) for study in gather(folders, None, warn)]
+    return as_markdown(sorted(rows, key=lambda row: (row[0].task, row[0].diverged, -row[1].iqm)))
 
 
 def _names(study: Study) -> list[str]:
@@ -64,7 +74,7 @@ def _cells(rows: Rows, escape: Callable[[str], str]) -> list[list[str]]:
         table.append(
             [
                 *map(escape, _names(study)),
-                str(score.seeds),
+                f"{score.seeds}{study.losses}",
                 f"{score.steps:,}",
                 median,
                 iqm,

@@ -74,7 +74,7 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
         if name in LABELS:
             raise UserError(f"{name} is only a label. Choose with {name.rpartition('.')[0]}=NAME.")
-        change = _text(value) if name in TEXT_SETTINGS else _parsed(name, value)
+        change = _text(value) if name in TEXT_SETTINGS else parsed(name, value)
         for key in reversed(name.split(".")):
             change = {key: change}
         tree = _merged(tree, change)
@@ -101,7 +101,7 @@ def _merged(old: Any, new: Any) -> Any:
     return new
 
 
-def _parsed(name: str, value: str) -> Any:
+def parsed(name: str, value: str) -> Any:
     try:
         override = OverridesParser.create().parse_override(f"value={value}")
     except HydraException as error:

@@ -1,8 +1,9 @@
 """What a person watching a run sees. Results go to standard output, and all else to standard error."""
 
+import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import mean, stdev
 
 from tqdm import tqdm
@@ -71,11 +72,26 @@ class ProgressBar:
         self.bar.close()
 
 
+def member_name(line: Line) -> str:
+    swept = "".join(
+        f", {name.removeprefix('sweep/')}={line[name]}" for name in line if name.startswith("sweep/")
+    )
+    return f"member {line['member']} (seed {line['seed']}{swept})"
+
+
 def print_table(rows: list[Line]) -> None:
-    """One row for each member, then the mean and standard deviation of the scores."""
-    columns = {name: style for name, style in SUMMARY_COLUMNS.items() if all(name in row for row in rows)}
+    """One row for each member, then the mean and standard deviation of the scores unless settings differ."""
+    for row in rows:
+        if "diverged" in row:
+            print(f"{member_name(row)} diverged at {row['env_steps']:,} steps, and has no score.")
+    if not (rows := [row for row in rows if "diverged" not in row]):
+        return
+    swept = dict.fromkeys((name for name in rows[0] if name.startswith("sweep/")), "g")
+    columns = {
+        name: style for name, style in SUMMARY_COLUMNS.items() if all(name in row for row in rows)
+    } | swept
     table = [list(columns), *([format(row[name], style) for name, style in columns.items()] for row in rows)]
-    for label, statistic in (("mean", mean), ("sd", stdev)) if len(rows) > 1 else ():
+    for label, statistic in (("mean", mean), ("sd", stdev)) if len(rows) > 1 and not swept else ():
         cells = (
             format(statistic(row[name] for row in rows), style) if "f" in style else ""
             for name, style in columns.items()
@@ -90,19 +106,14 @@ def aligned(table: Sequence[Sequence[str]], gap: str = "  ") -> list[str]:
     return [gap.join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in table]
 
 
-def print_summary(lines: Iterable[Line], codes: int) -> None:
-    """Each member's last evaluation, with a warning if its codebook of `codes` has collapsed."""
-    last = {line["member"]: line for line in lines if "eval/episode_length" in line}
-    shown = ("member", "seed", "env_steps", "eval/", "lsvq/perplexity")
+def print_summary(last_lines: list[Line], codes: int) -> None:
+    """Each member's final evaluation, with a warning if its codebook of `codes` has collapsed."""
     print_table(
-        [
-            {name.rpartition("/")[2]: value for name, value in last[member].items() if name.startswith(shown)}
-            for member in sorted(last)
-        ]
+        [{re.sub("^(eval|lsvq)/", "", name): value for name, value in line.items()} for line in last_lines]
     )
-    for member, line in last.items():
+    for line in last_lines:
         if line.get("lsvq/perplexity", codes) < COLLAPSED_PERPLEXITY < codes:
             warn(
-                f"member {member} ended with a perplexity of {line['lsvq/perplexity']:.2f}, so its "
+                f"member {line['member']} ended with a perplexity of {line['lsvq/perplexity']:.2f}, so its "
                 "codebook has collapsed. algo.head.restart_below=0.005 revives unused codes."
             )

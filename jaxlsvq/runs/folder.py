@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from jaxlsvq.config_files import read_yaml
 from jaxlsvq.errors import UserError
+from jaxlsvq.runs.metrics import Line, read_lines
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.host import WorkerSettings
 
@@ -36,10 +37,11 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
 
     @classmethod
-    def for_run(cls, settings: Settings) -> "RunFolder":
+    def for_run(cls, settings: Settings, title: str | None = None) -> "RunFolder":
         """The folder that the settings name, or one under `runs/` that no other run will pick."""
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}"
-        return cls(settings.run_dir or f"runs/{settings.algo.name}-{settings.env.name}-{stamp}")
+        title = title or f"{settings.algo.name}-{settings.env.name}"
+        return cls(settings.run_dir or f"runs/{title}-{stamp}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -69,6 +71,9 @@ class RunFolder:
     def read_config(self) -> dict[str, Any]:
         self.read_record()
         return read_yaml(self.config)
+
+    def lines(self) -> Iterator[Line]:
+        return read_lines(self.metrics) if self.metrics.exists() else iter(())
 
     def refuse_changes(self, saved: Settings, settings: Settings, env_version: str) -> None:
         """A resume must be the same experiment."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from jaxlsvq.errors import UserError
+from jaxlsvq.errors import TooLargeError
 from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs.devices import on_cpu
 from jaxlsvq.runs.program import Program
@@ -23,7 +23,7 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 def bytes_by_setting(program: Program) -> dict[str, float]:
     """Estimated bytes for each unit of the settings that memory grows with, for one member."""
     settings, spec, shapes = program.settings, program.env.spec, program.shapes
-    members, rows = settings.num_seeds, program.trainer.length + 1
+    members, rows = settings.members, program.trainer.length + 1
     sequence = size_in_bytes(shapes.ring) / members / settings.capacity
     heads = max(program.learner.subtasks, 1)
     carry = size_in_bytes(shapes.ring.carry) / members / settings.capacity
@@ -60,7 +60,8 @@ def refuse_oversized(program: Program, available: float) -> None:
     }
 
     def need(sizes: dict[str, int]) -> float:
-        return sizes["num_seeds"] * sum(size * sizes.get(name, 1) for name, size in unit.items())
+        members = sizes["num_seeds"] * settings.members // settings.num_seeds
+        return members * sum(size * sizes.get(name, 1) for name, size in unit.items())
 
     def halved(sizes: dict[str, int], name: str) -> dict[str, int]:
         step = 1 if name == "num_seeds" else settings.rollout.parts
@@ -86,7 +87,9 @@ def refuse_oversized(program: Program, available: float) -> None:
         if need(smaller) > 0.8 * need(sizes) and sizes["num_seeds"] > 1:
             smaller = halved(sizes, "num_seeds")
         if need(smaller) >= need(sizes):
-            raise UserError(f"{problem} Lower algo.width, rollout.window, env.max_steps or replay.warmup.")
+            raise TooLargeError(
+                f"{problem} Lower algo.width, rollout.window, env.max_steps or replay.warmup."
+            )
         sizes = smaller
     changes = " ".join(f"{name}={size}" for name, size in sizes.items() if size != asked[name])
-    raise UserError(f"{problem} It would fit with {changes}")
+    raise TooLargeError(f"{problem} It would fit with {changes}")

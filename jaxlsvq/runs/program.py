@@ -5,6 +5,7 @@ import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,6 +19,7 @@ from jaxlsvq.ops.trees import each_member
 from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, usable_cores
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.host import HostSettings
+from jaxlsvq.settings.sweep import TRACED
 from jaxlsvq.training.evaluation import Scores, play
 from jaxlsvq.training.iteration import Trainer, TrainState
 from jaxlsvq.training.update import PARTS
@@ -30,26 +32,24 @@ SHARED, BY_MEMBER, BY_PART = PartitionSpec(), PartitionSpec(MEMBERS), PartitionS
 STATE_LAYOUT = TrainState._make(
     BY_PART if field in ("actors", "ring") else BY_MEMBER for field in TrainState._fields
 )
+COMMON = {
+    "lr": "lr",
+    **{name: f"update.{name}" for name in ("clip", "average_rate")},
+    **{name: f"algo.{name}" for name in ("gamma", "td_lambda", "reward_scale")},
+    **{f"epsilon_{name}": f"epsilon.{name}" for name in ("start", "end", "steps")},
+}
+"""The setting behind each field of `Hyper`."""
 
 
 def member_hypers(settings: Settings) -> Hyper:
     """The traced settings, one value for each member."""
-    algo, epsilon = settings.algo, settings.epsilon
-    values = {
-        "lr": settings.lr,
-        "clip": settings.update.clip,
-        "average_rate": settings.update.average_rate,
-        "gamma": algo.gamma,
-        "td_lambda": algo.td_lambda,
-        "reward_scale": algo.reward_scale,
-        "epsilon_start": epsilon.start,
-        "epsilon_end": epsilon.end,
-        "epsilon_steps": epsilon.steps,
+    named, points = flatten(settings.model_dump()), settings.points
+    values: dict[str, Any] = {
+        name: np.array([point.get(name, named[name]) for point in points], np.float32)
+        for name in sorted(TRACED & named.keys())
     }
-    named = flatten(algo.model_dump()).items()
-    own = {name: value for name, value in named if name not in values and type(value) in (int, float)}
-    hyper = Hyper(**values, own=own)  # type: ignore[arg-type]
-    return jax.tree.map(lambda value: np.full(settings.num_seeds, value, np.float32), hyper)
+    common = {field: values.pop(name) for field, name in COMMON.items()}
+    return Hyper(**common, own={name.removeprefix("algo."): each for name, each in values.items()})
 
 
 class Program:
@@ -60,7 +60,7 @@ class Program:
         # The mesh comes first: importing JaxMARL starts the backend.
         on_host = isinstance(settings.env, HostSettings)
         self.mesh = mesh or (
-            make_mesh(1, 1) if on_host else make_mesh(settings.num_seeds, settings.rollout.parts)
+            make_mesh(1, 1) if on_host else make_mesh(settings.members, settings.rollout.parts)
         )
         self.env = make_env(settings.env, usable_cores())
         self.learner = make_learner(settings.algo, self.env.spec)

@@ -34,6 +34,8 @@ def record(program: Program, policy: Policy, member: int, numbers: range) -> lis
         raise UserError(f"--member {member} is not in this run, which has 0 to {len(program.seeds) - 1}.")
     env, learner = program.env.for_evaluation(), program.learner
     params, occasion = jax.tree.map(lambda leaf: np.asarray(leaf)[member], policy)
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
+        raise UserError(f"member {member} diverged. Choose another with --member.")
 
     def noise(step: Array | int) -> Array:
         return episode_noise(env, learner, program.seeds[member], occasion, step, jnp.array(numbers))

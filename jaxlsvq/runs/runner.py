@@ -8,9 +8,8 @@ from contextlib import closing, contextmanager
 import jax
 import numpy as np
 
-from jaxlsvq import STARTED
 from jaxlsvq.envs.matrix import MatrixGame
-from jaxlsvq.errors import SimulatorError, UserError
+from jaxlsvq.errors import DivergedError, SimulatorError, UserError
 from jaxlsvq.runs import console
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.compose import checked_settings
@@ -18,7 +17,7 @@ from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.joint_table import print_joint_values
 from jaxlsvq.runs.means import evaluation_metrics, training_metrics
 from jaxlsvq.runs.memory import available_bytes, refuse_oversized
-from jaxlsvq.runs.metrics import Line, MetricsFile, read_lines
+from jaxlsvq.runs.metrics import Line, MetricsFile
 from jaxlsvq.runs.program import Program
 from jaxlsvq.runs.snapshot import Progress, from_items, to_items
 from jaxlsvq.runs.tracker import tracking
@@ -28,41 +27,49 @@ from jaxlsvq.training.iteration import TrainState
 CHUNK_S = 2.0
 """How long the host lets the devices run before it looks at signals and the clock."""
 
+DIVERGED = 3
+"""The exit status of a run that finished without some of its members."""
 
-def train(settings: Settings, resume_command: Callable[[RunFolder], str]) -> int:
-    """Start or resume the run. Returns the exit status: 0, or 128 plus the signal that stopped it."""
+
+def train(settings: Settings, folder: RunFolder, resume_command: str, started: float) -> int:
+    """Start or resume the run. Returns the exit status: 0, `DIVERGED`, or 128 plus a signal's number.
+
+    `started` is when its `wall_s` begins, by `time.monotonic`.
+    """
     program = Program(settings)
     with closing(program.env):
-        return _train(program, resume_command)
+        return _train(program, folder, resume_command, started)
 
 
-def _train(program: Program, resume_command: Callable[[RunFolder], str]) -> int:
-    settings = program.settings
+def _train(program: Program, folder: RunFolder, resume_command: str, started: float) -> int:
+    settings, version = program.settings, program.env.spec.version
     refuse_oversized(program, available_bytes(program))
-    folder, version = RunFolder.for_run(settings), program.env.spec.version
     with folder.locked():
         folder.claim(version, [device.device_kind for device in program.mesh.devices.flat])
         if folder.config.exists():
             folder.refuse_changes(checked_settings(folder.read_config(), {}), settings, version)
         state, progress = _restore(program, folder)
         folder.write_config(settings)
-        console.say(f"Run folder: {folder.path}\nResume with: {resume_command(folder)}")
+        console.say(f"Run folder: {folder.path}\nResume with: {resume_command}")
         for note in program.learner.notes:
             console.say(note)
         metrics = MetricsFile(folder.metrics, int(progress.metrics_lines), console.warn)
         with tracking(settings, folder) as track:
-            state, stopped_by = Loop(program, folder, metrics, track, progress).run(state)
+            state, stopped_by = Loop(program, folder, metrics, track, progress, started).run(state)
         if stopped_by:
-            console.say(f"Stopped and saved. Resume with: {resume_command(folder)}")
+            console.say(f"Stopped and saved. Resume with: {resume_command}")
             return 128 + stopped_by
-        console.print_summary(read_lines(folder.metrics), getattr(settings.algo.head, "codes", 0))
-        if isinstance(program.env, MatrixGame):
+        last = {int(line["member"]): line for line in folder.lines()}
+        console.print_summary(
+            [last[member] for member in sorted(last)], getattr(settings.algo.head, "codes", 0)
+        )
+        if isinstance(program.env, MatrixGame) and not settings.sweep:
             print_joint_values(program, program.env, state.weights.average)
-    return 0
+    return 0 if np.all(state.weights.finite) else DIVERGED
 
 
 def _restore(program: Program, folder: RunFolder) -> tuple[TrainState | None, Progress]:
-    checkpoints, fresh = Checkpoints(folder.checkpoints), Progress.at_start(program.settings.num_seeds)
+    checkpoints, fresh = Checkpoints(folder.checkpoints), Progress.at_start(program.settings.members)
     found = checkpoints.restore(to_items(program.shapes, fresh), console.warn)
     if found is None:
         # A run killed before its first save starts again, and rewrites its metrics. A pruned one must not.
@@ -94,22 +101,21 @@ class Loop:
         metrics: MetricsFile,
         track: Callable[[Line], None],
         progress: Progress,
+        started: float,
     ) -> None:
         self.program, self.settings, self.metrics, self.track = program, program.settings, metrics, track
         self.checkpoints = Checkpoints(folder.checkpoints)
-        self.earlier_s = float(progress.wall_s)
+        self.started, self.labels = started - float(progress.wall_s), self.settings.labels
         self.logged, self.evaluated = progress.logged, progress.evaluated
         self.rollouts_per_chunk = 1
 
     def run(self, state: TrainState | None) -> tuple[TrainState, int]:
         """Train to `total_steps`, or to a signal, whose number is returned with the state."""
         total = self.settings.total_steps
-        if state is not None and self.evaluated.min() >= total:
+        if state is not None and self.evaluated[np.asarray(state.weights.finite)].min() >= total:
             return state, 0
-        console.say(
-            f"Compiling for {self.settings.num_seeds} member(s) on {self.program.mesh.size} device(s)."
-        )
-        self.program.env.prepare(self.settings.num_seeds * self.settings.rollout.envs)
+        console.say(f"Compiling for {self.settings.members} member(s) on {self.program.mesh.size} device(s).")
+        self.program.env.prepare(self.settings.members * self.settings.rollout.envs)
         self.program.compile("chunk", "play", *(["init"] if state is None else []))
         state = self.program.init() if state is None else state
         steps, saved_at = _slowest(state), time.monotonic()
@@ -141,10 +147,10 @@ class Loop:
         # It grows slowly, because the first rollouts have no updates and so look cheap.
         if not self.program.env.on_host:  # A simulator may fail at any time.
             self.rollouts_per_chunk = max(1, min(affordable, 4 * self.rollouts_per_chunk))
-        for member in np.flatnonzero(~np.asarray(state.weights.finite)):
-            raise UserError(
-                f"member {member} (seed {self.settings.seeds[member]}) has a non-finite loss or gradient at "
-                f"{np.asarray(state.env_steps)[member]:,} steps. {self.checkpoints.fallback()} "
+        if not np.any(state.weights.finite):
+            self._log(state)
+            raise DivergedError(
+                f"no member is left. {self.checkpoints.fallback()} "
                 "Check the environment's rewards and observations, or lower lr."
             )
         return state
@@ -152,20 +158,23 @@ class Loop:
     def _log(self, state: TrainState) -> tuple[TrainState, list[Line]]:
         """A line for each member that has moved since its last, with an evaluation if one is due."""
         steps, updates, tally = jax.device_get((state.env_steps, state.weights.updates, state.tally))
-        every = self.settings.eval.every
+        every, finite = self.settings.eval.every, np.asarray(state.weights.finite)
         finishing = (steps >= self.settings.total_steps) & (steps > self.evaluated)
-        due = finishing | (steps // every > self.evaluated // every)
+        due = finite & (finishing | (steps // every > self.evaluated // every))
         scores = self.program.evaluate(state.weights.average, steps) if due.any() else None
         lines, has_wins = [], self.program.env.has_wins
         for member in np.flatnonzero(due | (steps > self.logged)).tolist():
-            line: Line = {
-                "member": member,
-                "seed": self.settings.seeds[member],
+            line: Line = self.labels[member] | {
                 "env_steps": int(steps[member]),
                 "wall_s": round(self._wall_s(), 3),
                 "train/updates": int(updates[member]),
             }
             line |= training_metrics(tally, member, has_wins)
+            if not finite[member]:
+                line["diverged"] = 1
+                console.warn(
+                    f"{console.member_name(line)} has a non-finite loss or gradient, and is stopped."
+                )
             if scores and due[member]:
                 greedy = evaluation_metrics(scores, member, has_wins)
                 line |= {f"eval/{name}": value for name, value in greedy.items()}
@@ -196,11 +205,12 @@ class Loop:
             raise UserError(f"{error} {self.checkpoints.fallback()}") from error
 
     def _wall_s(self) -> float:
-        return self.earlier_s + time.monotonic() - STARTED
+        return time.monotonic() - self.started
 
 
 def _slowest(state: TrainState) -> int:
-    return int(np.min(np.asarray(state.env_steps)))
+    """The steps of the slowest member that has not diverged."""
+    return int(np.asarray(state.env_steps)[np.asarray(state.weights.finite)].min())
 
 
 @contextmanager

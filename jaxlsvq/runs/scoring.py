@@ -36,8 +36,13 @@ def score_run(run_dir: str | Path, overrides: Sequence[str]) -> list[Line]:
     """Each member's greedy score."""
     with opened_run(run_dir, overrides) as (program, (params, steps)):
         scores = program.evaluate(program.place(params, program.shapes.weights.average), steps)
-    return [
-        {"member": member, "seed": seed, "env_steps": int(steps[member]), "episodes": scores.earned.shape[1]}
-        | evaluation_metrics(scores, member, program.env.has_wins)
-        for member, seed in enumerate(program.settings.seeds)
-    ]
+    # A checkpoint from before a member diverged is sound.
+    lost = {(line["member"], line["env_steps"]) for line in RunFolder(run_dir).lines() if "diverged" in line}
+    rows = []
+    for member, label in enumerate(program.settings.labels):
+        score = {"episodes": scores.earned.shape[1]} | evaluation_metrics(
+            scores, member, program.env.has_wins
+        )
+        diverged = (member, int(steps[member])) in lost
+        rows.append(label | {"env_steps": int(steps[member])} | ({"diverged": 1} if diverged else score))
+    return rows

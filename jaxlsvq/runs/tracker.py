@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from jaxlsvq.errors import UserError
 from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.metrics import Line
 from jaxlsvq.settings import Settings
+from jaxlsvq.settings.sweep import spelt
 
 
 @contextmanager
@@ -19,7 +22,7 @@ def tracking(settings: Settings, folder: RunFolder) -> Iterator[Callable[[Line],
         return
     with ExitStack() as stack:
         runs = [
-            stack.enter_context(_member_run(settings, folder, member)) for member in range(settings.num_seeds)
+            stack.enter_context(_member_run(settings, folder, member)) for member in range(settings.members)
         ]
         yield lambda line: runs[int(line["member"])].log(line)
 
@@ -32,18 +35,22 @@ def _member_run(settings: Settings, folder: RunFolder, member: int) -> Iterator[
     import wandb
 
     seed, group = settings.seeds[member], settings.wandb.group or folder.path.name
+    point, config = settings.points[member], settings.model_dump()
+    for name, value in point.items():
+        *sections, last = name.split(".")
+        reduce(getitem, sections, config)[last] = value
     try:
         run = wandb.init(
             mode=settings.wandb.mode,
             project=settings.wandb.project,
             entity=settings.wandb.entity,
             group=group,
-            name=f"{group}-seed{seed}",
+            name=f"{group}-seed{seed} {spelt(point)}".rstrip(),
             id=f"{folder.read_record()['id']}-{member}",
             resume="allow" if settings.wandb.mode == "online" else None,
             reinit="create_new",
             dir=folder.path,
-            config=settings.model_dump() | {"member": member, "seed": seed},
+            config=config | {"member": member, "seed": seed},
             settings=wandb.Settings(x_disable_stats=member > 0, console="off", quiet=True),
         )
     except (wandb.Error, ValueError) as error:

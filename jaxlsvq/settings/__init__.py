@@ -1,5 +1,6 @@
 """The type and range of every setting. Their values are in `configs/`, their meaning in docs/settings.md."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,8 +9,12 @@ from jaxlsvq.settings.algo import AlgoSettings, MappoSettings, RodeSettings
 from jaxlsvq.settings.env import EnvSettings, MatrixSettings
 from jaxlsvq.settings.fields import Count, Fraction, Limit, Positive, Real, Section, Size, Whole, one_of
 from jaxlsvq.settings.host import MAX_SIMULATORS, HostSettings
+from jaxlsvq.settings.sweep import MAX_MEMBERS, TRACED, Point, points
 
 MAX_SEED = 2**32 - 1
+
+TracedName = Annotated[str, one_of("sweep", *sorted(TRACED))]
+Values = Annotated[list[int | float], Field(min_length=1)]
 
 
 class RolloutSettings(Section):
@@ -67,7 +72,7 @@ class Settings(Section):
 
     preset: str
     seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)]
-    num_seeds: Annotated[Whole, Field(ge=1, le=4096)]
+    num_seeds: Annotated[Whole, Field(ge=1, le=MAX_MEMBERS)]
     total_steps: Count
     lr: Positive
     run_dir: Annotated[str, Field(min_length=1)] | None
@@ -81,10 +86,30 @@ class Settings(Section):
     log: LogSettings
     checkpoint: CheckpointSettings
     wandb: WandbSettings
+    sweep: dict[TracedName, Values] = Field(default={})
 
     @property
-    def seeds(self) -> range:
-        return range(self.seed, self.seed + self.num_seeds)
+    def members(self) -> int:
+        """A member is a point of the sweep and a seed."""
+        return self.num_seeds * math.prod(map(len, self.sweep.values()))
+
+    @property
+    def seeds(self) -> list[int]:
+        """Each member's."""
+        return [self.seed + member % self.num_seeds for member in range(self.members)]
+
+    @property
+    def points(self) -> list[Point]:
+        """Each member's."""
+        return [point for point in points(self.sweep) for _ in range(self.num_seeds)]
+
+    @property
+    def labels(self) -> list[dict[str, float]]:
+        """What begins each member's lines of metrics."""
+        return [
+            {"member": member, "seed": seed} | {f"sweep/{name}": value for name, value in point.items()}
+            for member, (seed, point) in enumerate(zip(self.seeds, self.points, strict=True))
+        ]
 
     @property
     def capacity(self) -> int:
@@ -138,9 +163,11 @@ class Settings(Section):
         for name, size in {**shared, "replay.warmup": replay.warmup}.items():
             if size > self.capacity:
                 raise ValueError(f"{holder}={self.capacity} must be at least {name}={size}")
-        if isinstance(self.env, HostSettings) and self.num_seeds * self.rollout.envs > MAX_SIMULATORS:
-            raise ValueError(f"num_seeds times rollout.envs must be at most {MAX_SIMULATORS} simulators")
-        if self.seeds[-1] > MAX_SEED:
+        if self.members > MAX_MEMBERS:
+            raise ValueError(f"num_seeds times the sweep's points must be at most {MAX_MEMBERS} members")
+        if isinstance(self.env, HostSettings) and self.members * self.rollout.envs > MAX_SIMULATORS:
+            raise ValueError(f"members times rollout.envs must be at most {MAX_SIMULATORS} simulators")
+        if self.seed + self.num_seeds - 1 > MAX_SEED:
             raise ValueError(f"seed + num_seeds - 1 must be at most {MAX_SEED}")
         return self
 

@@ -82,7 +82,8 @@ def advance(
     With no `epsilon`, the team does not explore. An episode that breaks is over, with no last step or score.
     """
     view, (action, carry, extras) = _decide(env, learner, params, actors, noise, epsilon)
-    played = action.clip(-1, 1) if env.spec.continuous else action
+    # A member that has diverged is still evaluated beside the others, and must not upset a simulator.
+    played = jnp.nan_to_num(action).clip(-1, 1) if env.spec.continuous else action
     env_state, step = env.proceed(
         actors.env_state, played, noise[:, : env.spec.noise_size], actors.over, restart
     )
