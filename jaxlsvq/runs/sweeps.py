@@ -89,7 +89,11 @@ def train_all(
 
     worst, folders = 0, list[RunFolder]()
     for name, settings in runs.items():
-        for status, folder in in_waves(settings, RunFolder(parent.path / name)):
+        group = f"{settings.wandb.group or parent.path.name} {name}".rstrip()
+        grouped = settings.model_copy(update={"wandb": settings.wandb.model_copy(update={"group": group})})
+        for status, folder in in_waves(
+            grouped if name or settings.sweep else settings, RunFolder(parent.path / name)
+        ):
             if status not in (0, DIVERGED):
                 return status, []
             worst, folders = max(worst, status), [*folders, folder]
