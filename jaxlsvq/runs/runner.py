@@ -186,6 +186,8 @@ class Loop:
         return state._replace(tally=cleared), lines
 
     def _save(self, state: TrainState) -> None:
+        if _slowest(state) in self.checkpoints.steps():  # A failing simulator may have given no step since.
+            return
         progress = Progress(
             wall_s=np.array(self._wall_s()),
             metrics_lines=np.array(self.metrics.synced_count()),
@@ -200,8 +202,7 @@ class Loop:
         try:
             yield
         except SimulatorError as error:
-            if _slowest(state) not in self.checkpoints.steps():
-                self._save(state)
+            self._save(state)
             raise UserError(f"{error} {self.checkpoints.fallback()}") from error
 
     def _wall_s(self) -> float:
