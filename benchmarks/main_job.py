@@ -1,17 +1,19 @@
-"""The main job with its defaults: final win rate, perplexity, time, peak memory and the README's curve."""
+"""The main job with its defaults: final win rate, perplexity, time, peak memory and the README's pictures."""
 
 import json
 import resource
+import subprocess
+import sys
 import time
 from pathlib import Path
 from statistics import mean
 
 from matplotlib.figure import Figure
 
-from benchmarks.common import metrics, on_cpu, parser, record, result_file, scores, trained
+from benchmarks.common import command, metrics, on_cpu, parser, record, result_file, scores, trained
 
 EPISODES = 1000
-PICTURE = Path(__file__).parent.parent / "docs" / "mmm2.png"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def measure() -> None:
@@ -28,6 +30,10 @@ def measure() -> None:
             ]
             subtasks = {name: value for name, value in lines[-1].items() if name.startswith("lsvq/")}
             members.append({**final, **subtasks, "steps, seconds and win rate": curve})
+        for name, picture in {"watch": "mmm2.gif", "subtasks": "subtasks.png"}.items():
+            subprocess.run(
+                command(name, str(folder), f"--out={DOCS / picture}"), check=True, stdout=sys.stderr
+            )
     win_rate = mean(member["win_rate"] for member in members)  # type: ignore[type-var]
     record(
         "main_job", {"win_rate": win_rate, "minutes": minutes, "peak_memory_gb": peak_gb, "members": members}
@@ -52,7 +58,7 @@ def draw() -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, loc="lower right")
-    figure.savefig(PICTURE, dpi=110)
+    figure.savefig(DOCS / "mmm2.png", dpi=110)
 
 
 def main() -> None:
