@@ -22,6 +22,7 @@ eval:
   episodes: 128
 log:
   every: 25_000
+  tensorboard: false
 checkpoint:
   every_s: 300
 wandb:

@@ -3,9 +3,12 @@
 import argparse
 import sys
 
-from jaxlsvq import evaluate, plot, subtasks, train, watch
+from jaxlsvq import check, dashboard, evaluate, export, plot, subtasks, train, watch
 
-COMMANDS = {each.__name__.rpartition(".")[2]: each.main for each in (train, evaluate, plot, watch, subtasks)}
+COMMANDS = {
+    each.__name__.rpartition(".")[2]: each.main
+    for each in (train, evaluate, plot, watch, subtasks, export, check, dashboard)
+}
 
 
 def main() -> int:

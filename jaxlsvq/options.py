@@ -1,17 +1,35 @@
 """What several command lines share."""
 
 import argparse
+import textwrap
 from collections.abc import Collection
 from pathlib import Path
 
+from jaxlsvq.config_files import GROUPS, SUBGROUPS, choices
 from jaxlsvq.errors import UserError
 
 PICTURES = (".png", ".pdf", ".svg")
 
 
+def command_parser(command: str, description: str | None, examples: str = "") -> argparse.ArgumentParser:
+    """Its help ends with the algorithms, environments and experiments."""
+    listing = "\n".join(
+        textwrap.fill(
+            " ".join(choices(group)), 100, initial_indent=f"  {group + '=':13}", subsequent_indent=" " * 15
+        )
+        for group in (*GROUPS, *SUBGROUPS)
+    )
+    return argparse.ArgumentParser(
+        f"python -m jaxlsvq.{command}",
+        description=description,
+        epilog=f"{examples}\nwhat train can run:\n{listing}".lstrip(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
 def run_parser(command: str, description: str | None) -> argparse.ArgumentParser:
     """For a command that plays a run's policy."""
-    parser = argparse.ArgumentParser(f"python -m jaxlsvq.{command}", description=description)
+    parser = command_parser(command, description)
     parser.add_argument("run_dir", metavar="RUN_DIR")
     parser.add_argument(
         "settings", nargs="*", default=[], metavar="env.NAME=VALUE", help="such as env.engine=jaxmarl"

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 
 from jaxlsvq.errors import reporting_errors
-from jaxlsvq.options import PICTURES, destination
+from jaxlsvq.options import PICTURES, command_parser, destination
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("python -m jaxlsvq.plot", description=__doc__)
+    parser = command_parser("plot", __doc__)
     parser.add_argument(
         "run_dirs", nargs="+", metavar="RUN_DIR", help="a run, or a folder with runs below it"
     )

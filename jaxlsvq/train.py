@@ -1,55 +1,67 @@
 """Train a team, or resume the run in `run_dir`."""
 
 import argparse
-import shlex
 import sys
 from collections.abc import Sequence
 
-from jaxlsvq.config_files import GROUPS, SUBGROUPS, choices
-from jaxlsvq.errors import reporting_errors
+from jaxlsvq import STARTED
+from jaxlsvq.errors import UserError, reporting_errors
+from jaxlsvq.options import command_parser
 
 EXAMPLES = """\
 examples:
   python -m jaxlsvq.train +experiment=smax_mmm2
   python -m jaxlsvq.train algo=qmix env=smax env.map=3s5z num_seeds=4 total_steps=2e6 run_dir=runs/qmix
   python -m jaxlsvq.train 'sweep={lr:[3e-4,1e-3],algo:[qmix,lsvq_qmix]}' num_seeds=2
+  python -m jaxlsvq.train 'sweep={algo:[qmix,dave]}' hydra/launcher=submitit_slurm
 """
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    listing = "".join(f"  {group + '=':12} {' '.join(choices(group))}\n" for group in (*GROUPS, *SUBGROUPS))
-    parser = argparse.ArgumentParser(
-        "python -m jaxlsvq.train",
-        description=__doc__,
-        epilog=f"choices:\n{listing}\n{EXAMPLES}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = command_parser("train", __doc__, EXAMPLES)
     parser.add_argument(
         "settings", nargs="*", metavar="NAME=VALUE", help="a repeated setting takes its last value"
     )
     parser.add_argument("--show", action="store_true", help="print every setting's value, and stop")
-    options = parser.parse_intermixed_args(arguments)
-    return reporting_errors(lambda: _train(options.settings, options.show))
-
-
-def _train(arguments: list[str], show: bool) -> int:
-    # Imported here so that --help need not wait for JAX.
-    from jaxlsvq.runs.folder import as_yaml
-    from jaxlsvq.runs.sweeps import plan, train_all
-
-    runs = plan(arguments)
-    if show:
-        print("---\n".join(map(as_yaml, runs.values())), end="")
-        return 0
-    kept = [argument for argument in arguments if not argument.lstrip("+").startswith("run_dir=")]
-    status, folders = train_all(
-        runs,
-        lambda folder: shlex.join([sys.executable, "-m", "jaxlsvq.train", *kept, f"run_dir={folder.path}"]),
+    several = parser.add_argument_group(
+        "several hosts", "JAX finds the last three on Slurm, Open MPI and TPU pods."
     )
-    if folders and (len(runs) > 1 or any(settings.sweep for settings in runs.values())):
+    several.add_argument("--distributed", action="store_true", help="share the members with other processes")
+    several.add_argument("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
+    several.add_argument("--processes", metavar="N", type=int)
+    several.add_argument("--process", metavar="K", type=int, help="this one, from 0")
+    options = parser.parse_intermixed_args(arguments)
+    return reporting_errors(lambda: _train(options))
+
+
+def _train(options: argparse.Namespace) -> int:
+    # Imported here so that --help need not wait for JAX.
+    from jaxlsvq.jobs import Config, train_here
+    from jaxlsvq.runs import hosts
+
+    for_hydra = [word for word in options.settings if word.strip().lstrip("+").startswith("hydra")]
+    config = Config.of([word for word in options.settings if word not in for_hydra])
+    place = {name: vars(options)[name] for name in ("coordinator", "processes", "process")}
+    flags = [f"--{name}={value}" for name, value in place.items() if value is not None]
+    distributed = options.distributed or bool(flags)
+    if options.show:
+        print(config, end="")
+        return 0
+    if for_hydra:
+        from jaxlsvq.cluster import train_on_cluster
+
+        status = train_on_cluster(config, for_hydra, distributed)
+    else:
+        if distributed:
+            if not all(settings.run_dir for settings in config.runs.values()):
+                raise UserError("--distributed needs a run_dir that every process can see.")
+            hosts.join(*place.values())
+        status = train_here(config, STARTED, ["--distributed", *flags] * distributed)
+    if config.is_sweep and status < 128 and hosts.leading():
+        from jaxlsvq.analysis.studies import find_runs
         from jaxlsvq.analysis.tables import ranking
 
-        print(f"\n{ranking(folders)}", end="")
+        print(f"\n{ranking(find_runs(config.folder.path / name for name in config.runs))}", end="")
     return status
 
 

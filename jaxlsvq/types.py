@@ -65,6 +65,13 @@ class View(NamedTuple):
     alive: Bool[Array, "*batch N"]
 
 
+def view_shapes(spec: EnvSpec) -> View:
+    """What stands for the view of one environment."""
+    team = (1, spec.agents)
+    shapes = (*team, spec.obs_size), (*team, spec.actions), (1, spec.state_size), team
+    return View._make(map(jax.ShapeDtypeStruct, shapes, (jnp.float32, bool, jnp.float32, bool)))
+
+
 class TimeStep(NamedTuple):
     """What one step gave. The rollout applies the time limit.
 

@@ -13,7 +13,9 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 # The tests spend far longer compiling than running.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(TESTS), str(TESTS.parent / "examples"), os.environ.get("PYTHONPATH")])
+)
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 
 

@@ -2,6 +2,7 @@ import functools
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -207,6 +208,18 @@ def run(name, *arguments, status=0, **options):
 def read_metrics(run_dir, without=()):
     lines = map(json.loads, (run_dir / "metrics.jsonl").read_text().splitlines())
     return [{name: value for name, value in line.items() if name not in without} for line in lines]
+
+
+def saved(run_dir):
+    return sorted(int(path.name) for path in (run_dir / "checkpoints").glob("*") if path.name.isdecimal())
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
 
 
 def assert_trees_close(left, right, **tolerance):

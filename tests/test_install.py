@@ -45,4 +45,7 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, python, resolution, so
     (run_dir,) = (tmp_path / "runs").iterdir()
     rows = call("venv/bin/jaxlsvq", "evaluate", run_dir, "--json").splitlines()
     assert [json.loads(row)["episodes"] for row in rows] == [4, 4]
-    call("venv/bin/jaxlsvq", "train", "algo=vdn", "env=mpe", "total_steps=1e3", "wandb.mode=offline")
+    tracked = "wandb.mode=offline", "log.tensorboard=true"
+    call("venv/bin/jaxlsvq", "train", "algo=vdn", "env=mpe", "total_steps=1e3", *tracked)
+    call("venv/bin/python", "-c", "from jaxlsvq.runs.tracker import workspace; workspace('team', 'project')")
+    assert "walkers met" in call("venv/bin/python", CHECKOUT / "examples" / "study.py", "study")

@@ -52,7 +52,7 @@ def test_a_battle_shows_units_health_orders_and_subtasks():
     units.action[1] = 4
     units.action[1, [1, 9, 10]] = 5 + 2, 5 + 0, 5 + 0  # The enemy counts its targets from the far end.
     subtask = np.array([[2, 5, 0, -1, 0, 0, 0, 0, 0, 0]])
-    axes = drawn(scene_of(rig.env, Episode(states, None, subtask, None, None, None), 8), 0)
+    axes = drawn(scene_of(rig.env, Episode(states, None, None, subtask, None, None, None), 8), 0)
     bodies, rings, bars = (
         [each for each in axes.patches if type(each) is kind] for kind in (RegularPolygon, Circle, Rectangle)
     )

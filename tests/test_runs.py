@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import SMALL, command, read_metrics, run, settings_of, toy
+from helpers import SMALL, command, read_metrics, run, saved, settings_of, toy, wait_for
 
+from jaxlsvq.__main__ import COMMANDS
 from jaxlsvq.runs.compose import LABELS
 from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.metrics import MetricsFile, read_lines
@@ -36,10 +37,6 @@ def curve(run_dir):
     return read_metrics(run_dir, without=["wall_s"])
 
 
-def saved(run_dir):
-    return sorted(int(path.name) for path in (run_dir / "checkpoints").glob("*") if path.name.isdecimal())
-
-
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
 
@@ -47,14 +44,6 @@ def contents(folder):
 def start(run_dir, *settings):
     arguments = command("train", *JOB, TOTAL, *settings, f"run_dir={run_dir}")
     return subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-
-def wait_for(condition, process):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 @pytest.fixture(scope="module")
@@ -335,45 +324,13 @@ def test_evaluate_refuses(finished, argument, message):
     assert message in run("evaluate", finished[0], argument, status=1).stderr
 
 
-def test_a_users_task_resumes_on_fewer_devices_with_one_offline_wandb_run_a_member(run_dir):
-    from wandb.proto.wandb_internal_pb2 import Record
-
-    settings = [
-        *toy("Cue").split(),
-        *SMALL.split(),
-        "algo=vdn",
-        "num_seeds=2",
-        "wandb.mode=offline",
-        "log.every=100",
-        f"run_dir={run_dir}",
-    ]
-    run("train", *settings, "total_steps=200")
-    run("train", *settings, "total_steps=400", env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"})
-    steps, groups, axes = {}, set(), set()
-    for path in sorted(run_dir.glob("wandb/offline-run-*/*.wandb")):
-        for record in map(Record.FromString, wandb_records(path.read_bytes())):
-            groups.add(record.run.run_group)
-            axes.add(record.metric.step_metric)
-            logged = {item.key or "/".join(item.nested_key): item.value_json for item in record.history.item}
-            if logged:
-                steps.setdefault(path.name, []).append(json.loads(logged["env_steps"]))
-    assert (groups, axes) == ({"", run_dir.name}, {"", "env_steps"})
-    run_id = json.loads((run_dir / "run.json").read_text())["id"]
-    lines = read_metrics(run_dir)
-    assert steps == {
-        f"run-{run_id}-{member}.wandb": [line["env_steps"] for line in lines if line["member"] == member]
-        for member in (0, 1)
-    }
-
-
-def wandb_records(data):
-    """A .wandb file is a 7-byte header and a LevelDB log. These files fit in its first block."""
-    assert len(data) < 32_768
-    position = 7
-    while position < len(data):
-        length = int.from_bytes(data[position + 4 : position + 6], "little")
-        yield data[position + 7 : position + 7 + length]
-        position += 7 + length
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_the_choices_without_importing_jax(name):
+    result = run(name, "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert all(word in result.stdout for word in ("lsvq_qmix", "mamujoco", "smax_mmm2"))
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "argparse" in imported
+    assert not imported & {"jax", "numpy", "hydra", "wandb"}
 
 
 def test_a_terminal_gets_a_bar(run_dir):

@@ -1,5 +1,7 @@
 """A torso and a head: a recurrent network with one output for each action."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -9,9 +11,11 @@ from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.latent import LatentHead
 from jaxlsvq.agents.lsvq import LsvqHead
 from jaxlsvq.agents.torso import KEPT, Torso
+from jaxlsvq.errors import UserError
 from jaxlsvq.ops.layers import forward
-from jaxlsvq.settings.algo import AlgoSettings, LatentHeadSettings, LsvqSettings
-from jaxlsvq.types import Action, Batch, EnvSpec, Params, View
+from jaxlsvq.own import blaming, own_part
+from jaxlsvq.settings.algo import AlgoSettings, LatentHeadSettings, LsvqSettings, OwnSettings
+from jaxlsvq.types import Action, Batch, EnvSpec, Params, View, view_shapes
 
 
 def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
@@ -20,7 +24,23 @@ def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
             return LsvqHead(algo.head, spec, algo.width)
         case LatentHeadSettings():
             return LatentHead(algo.head.latents, spec)
+        case OwnSettings():
+            head = own_part("algo.head", algo.head.id, Head, spec, **algo.head.kwargs)
+            with blaming(algo.head.id):
+                jax.eval_shape(partial(_refuse_misfit, head, algo.width), view_shapes(spec))
+            return head
     return LinearHead(spec.actions)
+
+
+def _refuse_misfit(head: Head, width: int, view: View) -> None:
+    name, hidden = type(head).__name__, jnp.zeros((*view.alive.shape, width))
+    params, trained = head.init(jax.random.key(0), hidden, view), ["head", *head.own_groups]
+    if not isinstance(params, dict) or sorted(params) != sorted(trained):
+        raise UserError(f"{name}.init should return a dictionary of {trained}. Nothing else is trained.")
+    if (shape := head.values(params, hidden, view.obs).shape) != view.legal.shape:
+        raise UserError(
+            f"{name}.values has shape {shape}, and should have {view.legal.shape}: one for each action."
+        )
 
 
 class Agent:

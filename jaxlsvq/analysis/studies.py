@@ -104,7 +104,11 @@ def _runs_below(path: Path) -> Iterator[RunFolder]:
     for parent, children, _ in os.walk(path):
         children.sort()
         if (folder := RunFolder(parent)).record.is_file():
-            children[:] = [name for name in children if name not in (folder.checkpoints.name, "wandb")]
+            children[:] = [
+                name
+                for name in children
+                if name not in (folder.checkpoints.name, folder.tensorboard.name, "wandb")
+            ]
             yield folder
 
 

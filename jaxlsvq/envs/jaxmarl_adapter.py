@@ -1,7 +1,7 @@
 """Any JaxMARL `MultiAgentEnv` as an `Env`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -41,6 +41,7 @@ class JaxmarlEnv(Env):
         if self.continuous:
             action = jax.ShapeDtypeStruct((len(task.agents), max(self.action_counts)), jnp.float32)
         self._stepped, _, won = jax.eval_shape(self._raw_step, self._start, action, noise)
+        _refuse_changed_shapes(self._start.inner, self._stepped.inner)
         self.spec = EnvSpec(
             agents=len(task.agents),
             actions=max(self.action_counts),
@@ -91,6 +92,7 @@ class JaxmarlEnv(Env):
 
     def _raw_reset(self, words: Array) -> TaskState:
         obs, inner = self.task.reset(words)
+        self._obs_sizes = list(map(jnp.size, self._by_agent("observation", obs)))
         return TaskState(inner, self._view(inner, obs, {}))
 
     def _raw_step(
@@ -99,9 +101,25 @@ class JaxmarlEnv(Env):
         given = list(map(_stretched, self.spaces, action)) if self.continuous else action
         actions = dict(zip(self.task.agents, given, strict=True))
         obs, inner, rewards, dones, info = self.task.step_env(words, state.inner, actions)
-        reward = jnp.mean(jnp.stack([jnp.float32(rewards[agent]).reshape(()) for agent in self.task.agents]))
+        self._by_agent("observation", obs, self._obs_sizes, "as after a reset")
+        each = self._by_agent("reward", rewards, [1] * len(given), "a single number")
+        reward = jnp.mean(jnp.stack([jnp.float32(one).reshape(()) for one in each]))
         terminated = jnp.asarray(self.terminated(inner, dones), bool).reshape(())
         return TaskState(inner, self._view(inner, obs, dones)), (reward, terminated), self.won(inner, info)
+
+    def _by_agent(self, what: str, given: Any, sizes: Sequence[int] = (), why: str = "") -> list[Array]:
+        """The agents' arrays in order, once it is sure that they have these sizes."""
+        owner = type(self.task).__name__
+        for agent in self.task.agents:
+            if not (isinstance(given, Mapping) and agent in given):
+                raise UserError(f"{owner} gives no {what} for {agent}. It should give a dictionary by agent.")
+        arrays = [jnp.asarray(given[agent]) for agent in self.task.agents]
+        for agent, array, size in zip(self.task.agents, arrays, sizes, strict=False):
+            if array.size != size:
+                raise UserError(
+                    f"{owner}'s {what} for {agent} has shape {array.shape}. Its size should be {size}, {why}."
+                )
+        return arrays
 
     def _as_stepped(self, state: TaskState) -> TaskState:
         """Tasks often start with other number types than they step with, which a loop cannot carry."""
@@ -113,7 +131,8 @@ class JaxmarlEnv(Env):
         try:
             # JaxMARL's Hanabi has its own name for masks.
             masks = getattr(self.task, "get_legal_moves", self.task.get_avail_actions)(inner)
-            legal = [jnp.asarray(masks[agent], bool) for agent in self.task.agents]
+            each = self._by_agent("mask", masks, self.action_counts, "as in its action space")
+            legal = [mask.astype(bool) for mask in each]
         except NotImplementedError:
             legal = [jnp.ones(count, bool) for count in self.action_counts]
         return View(
@@ -122,6 +141,21 @@ class JaxmarlEnv(Env):
             state=self.world_state(inner, obs).astype(jnp.float32),
             alive=self.alive(inner, dones),
         )
+
+
+def _refuse_changed_shapes(started: Tree, stepped: Tree) -> None:
+    before, after = (
+        {jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(state)}
+        for state in (started, stepped)
+    )
+    for name in before | after:
+        if name not in before or name not in after or before[name].size != after[name].size:
+            was, now = (
+                f"has shape {each[name].shape}" if name in each else "is missing" for each in (before, after)
+            )
+            raise UserError(
+                f"state{name} {was} after `reset`, but {now} after `step_env`. They should agree."
+            )
 
 
 def _action_count(task: Any, agent: str, continuous: bool) -> int:

@@ -2,7 +2,6 @@
 
 import inspect
 import io
-import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
@@ -20,6 +19,7 @@ from jaxlsvq.envs.battle.state import Units
 from jaxlsvq.envs.battle.units import SMAX_UNITS
 from jaxlsvq.envs.jaxmarl_adapter import JaxmarlEnv
 from jaxlsvq.errors import UserError, match_name, nearest_hint
+from jaxlsvq.own import own_class
 from jaxlsvq.settings.env import JaxmarlSettings, SmaxSettings
 from jaxlsvq.types import TimeStep, Tree
 
@@ -119,11 +119,8 @@ def make_any(settings: JaxmarlSettings) -> JaxmarlEnv:
 
 def _factory(jaxmarl: ModuleType, name: str) -> Callable[..., Any]:
     if ":" in name:
-        # Calling just anything would let a run folder's config.yaml run any function.
-        named = pkgutil.resolve_name(name)
-        if not (inspect.isclass(named) and hasattr(named, "step_env")):
-            raise UserError(f"env.id={name} is not a MultiAgentEnv class: it needs `reset` and `step_env`.")
-        return named
+        needed = "a MultiAgentEnv class: it needs `reset` and `step_env`"
+        return own_class("env.id", name, lambda named: hasattr(named, "step_env"), needed)
     registered = match_name("env.id", name, jaxmarl.registered_envs)
     return lambda **kwargs: jaxmarl.make(registered, **kwargs)
 

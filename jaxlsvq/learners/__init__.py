@@ -15,6 +15,7 @@ from jaxlsvq.learners.rode import RodeLearner
 from jaxlsvq.learners.roma import RomaLearner
 from jaxlsvq.learners.weighted import WeightedLearner
 from jaxlsvq.learners.widened import td_learner
+from jaxlsvq.own import own_part
 from jaxlsvq.settings.algo import AlgoSettings
 from jaxlsvq.types import EnvSpec
 
@@ -41,4 +42,6 @@ def make_learner(algo: AlgoSettings, spec: EnvSpec) -> Learner:
             f"algo={algo.name} needs discrete actions, and this task's are continuous. "
             f"Use one of {', '.join(ACTOR_CRITICS)} or their variants."
         )
+    if algo.id:
+        return own_part("algo.learner", algo.id, Learner, algo, spec, **algo.kwargs)
     return (VALUE_BASED | ACTOR_CRITICS)[algo.learner](algo, spec)

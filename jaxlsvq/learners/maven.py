@@ -55,6 +55,7 @@ class MavenLearner(TdLearner):
         self.latent_policy = Mlp((algo.policy_width, self.latents))
         self.reader, self.guesser = Gru(), Mlp((algo.discriminator_width, self.latents))
         self.noise_size += 1
+        self.acts_on_state = algo.test_latent == "likeliest"
         self.scratch_size = 3 * self.behaviour_size + 8 * algo.discriminator_width + 2 * algo.policy_width
         self.stages += (Stage(self.latent_loss, {"latent_policy": ("latent_policy",)}),)
 

@@ -110,6 +110,9 @@ class Learner(ABC):
     scratch_size = 0
     """Roughly, the floats that an update holds for each row beyond its recurrent networks' own."""
 
+    acts_on_state = False
+    """Whether greedy actions depend on the global state."""
+
     notes: tuple[str, ...] = ()
     """What to tell the user as a run starts."""
 

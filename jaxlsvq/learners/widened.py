@@ -3,13 +3,12 @@
 from bisect import bisect_left
 
 import jax
-import numpy as np
 
 from jaxlsvq.agents.agent import Agent
 from jaxlsvq.learners.td import TdLearner
 from jaxlsvq.ops.trees import count
 from jaxlsvq.settings.algo import TdSettings
-from jaxlsvq.types import EnvSpec, View
+from jaxlsvq.types import EnvSpec, view_shapes
 
 
 def td_learner(algo: TdSettings, spec: EnvSpec) -> TdLearner:
@@ -34,8 +33,5 @@ def td_learner(algo: TdSettings, spec: EnvSpec) -> TdLearner:
 
 def acting_weights(algo: TdSettings, spec: EnvSpec) -> int:
     """The weights that acting uses, so neither the mixer nor LSVQ's decoder."""
-    team = (1, spec.agents)
-    shapes = (*team, spec.obs_size), (*team, spec.actions), (1, spec.state_size), team
-    view = View._make(jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes)
-    params = jax.eval_shape(lambda view: Agent(algo, spec).init(jax.random.key(0), view), view)
+    params = jax.eval_shape(lambda view: Agent(algo, spec).init(jax.random.key(0), view), view_shapes(spec))
     return count(params) - count(params.get("subtasks", {}).get("decoder"))

@@ -5,7 +5,8 @@ from jaxlsvq.mixers.mixer import Mixer
 from jaxlsvq.mixers.plain import Independent, Vdn
 from jaxlsvq.mixers.qmix import Qmix
 from jaxlsvq.mixers.qplex import Qplex
-from jaxlsvq.settings.algo import DenseMixerSettings, MixerSettings, QmixSettings, QplexSettings
+from jaxlsvq.own import own_part
+from jaxlsvq.settings.algo import DenseMixerSettings, MixerSettings, OwnSettings, QmixSettings, QplexSettings
 
 
 def make_mixer(settings: MixerSettings) -> Mixer:
@@ -16,4 +17,6 @@ def make_mixer(settings: MixerSettings) -> Mixer:
             return Qplex(settings)
         case DenseMixerSettings():
             return Dense(settings.width)
+        case OwnSettings():
+            return own_part("algo.mixer", settings.id, Mixer, **settings.kwargs)
     return Vdn() if settings.name == "vdn" else Independent()

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float, Int
 
+from jaxlsvq.errors import UserError
 from jaxlsvq.ops.choice import value_of
 from jaxlsvq.types import Tree, View
 
@@ -27,7 +28,8 @@ class Mixer(ABC):
         self, weights: Tree, values: Float[Array, "*batch N A"], view: View, action: Int[Array, "*batch N"]
     ) -> Float[Array, "*batch V"]:
         """The value of one joint action at each row."""
-        return self.prepare(weights, values, view)(value_of(values, action)[None], action[None])[0]
+        mix = self.prepare(weights, values, view)
+        return self._checked(mix, value_of(values, action)[None], action[None])[0]
 
     def scorer(
         self, weights: Tree, values: Float[Array, "*batch N A"], view: View
@@ -40,6 +42,16 @@ class Mixer(ABC):
             utilities = jnp.zeros(actions.shape)
             for action, value in enumerate(by_action):
                 utilities = jnp.where(actions == action, value, utilities)
-            return mix(utilities, actions)
+            return self._checked(mix, utilities, actions)
 
         return score
+
+    def _checked(self, mix: Mix, utilities: Array, actions: Array) -> Array:
+        """Another shape might broadcast against the returns, and train on nonsense."""
+        mixed, wanted = mix(utilities, actions), (*utilities.shape[:-1], 1)
+        if mixed.shape not in (wanted, utilities.shape):
+            raise UserError(
+                f"{type(self).__name__} mixes utilities of shape {utilities.shape} into {mixed.shape}. "
+                f"It should give {wanted}: a last axis of 1 in place of the agents'."
+            )
+        return mixed

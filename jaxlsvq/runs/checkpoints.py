@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxlsvq.errors import UserError
+from jaxlsvq.runs import hosts
 from jaxlsvq.types import Tree
 
 KEPT = 2
@@ -41,11 +42,16 @@ class Checkpoints:
 
     def save(self, step: int, items: Mapping[str, Tree]) -> None:
         """A checkpoint takes its name only when complete, and older ones go only after that."""
+        named = {name: _to_arrays(tree) for name, tree in items.items()}
+        with hosts.together():
+            if hosts.leading():
+                self._write(step, named)
+
+    def _write(self, step: int, items: Mapping[str, Arrays]) -> None:
         partial = self.path / _PARTIAL
         shutil.rmtree(partial, ignore_errors=True)
         try:
-            for name, tree in items.items():
-                arrays = _to_arrays(tree)
+            for name, arrays in items.items():
                 _checkpointer().save(partial / name, {**arrays, CHECKSUM: _checksum(arrays)})
             partial.rename(self.path / str(step))
         except (OSError, ValueError) as error:  # TensorStore reports the system's errors as ValueError.
@@ -70,7 +76,10 @@ class Checkpoints:
     def restore(
         self, like: Mapping[str, Tree], warn: Callable[[str], None]
     ) -> tuple[int, dict[str, Tree]] | None:
-        """The newest sound checkpoint's step and the items named in `like`; None if there never was one."""
+        """The newest sound checkpoint's step and the items named in `like`; None if there never was one.
+
+        An item that is like None comes as it is stored, which `save` takes too.
+        """
         steps = self.steps()
         for step in reversed(steps):
             try:
@@ -112,7 +121,10 @@ def _checkpointer() -> Any:
             report(event)
 
     sys.unraisablehook = skip_stragglers
-    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
+    # Each process reads, and the first writes, without waiting for the others.
+    alone = ocp.options.MultiprocessingOptions(jax.process_index(), {jax.process_index()})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _read(path: Path) -> Arrays:
@@ -149,7 +161,7 @@ def _is_key(leaf: Any) -> bool:
 def _to_arrays(tree: Tree) -> Arrays:
     """A user's environment may hold typed keys, which NumPy cannot, and empty arrays, which orbax refuses."""
     return {
-        _name(path): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+        _name(path): np.asarray(hosts.gathered(jax.random.key_data(leaf) if _is_key(leaf) else leaf))
         for path, leaf in jax.tree.leaves_with_path(tree)
         if leaf.size
     }
@@ -168,7 +180,7 @@ def _from_arrays(arrays: Arrays, like: Tree) -> Tree:
             )
         return found
 
-    return jax.tree.map_with_path(rebuild, like)
+    return arrays if like is None else jax.tree.map_with_path(rebuild, like)
 
 
 def _cause(error: BaseException) -> str:

@@ -1,6 +1,7 @@
 """From a command line, or a saved file, to checked settings."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,11 @@ from jaxlsvq.settings.battle import BattleFile, UnitFigures
 
 FAULTS_SHOWN = 5
 LABELS = ("algo.name", "algo.learner", "algo.head.name", "algo.mixer.name", "env.name")
+OWN_IDS = {"algo.learner": "algo.id", "algo.head": "algo.head.id", "algo.mixer": "algo.mixer.id"}
+"""Where `PART=MODULE:CLASS` goes."""
+
 TEXT_SETTINGS = (
+    *OWN_IDS.values(),
     "run_dir",
     "env.map",
     "env.id",
@@ -53,6 +58,9 @@ def parse_arguments(arguments: Sequence[str]) -> dict[str, str]:
 def compose_settings(arguments: Sequence[str]) -> Settings:
     """The config files that the arguments choose, with the remaining arguments on top."""
     given = parse_arguments(arguments)
+    own = {part: given.pop(part) for part in OWN_IDS if re.fullmatch(r"[^{]+:.+", given.get(part, ""))}
+    given = {OWN_IDS[part]: name for part, name in own.items()} | given
+    given |= {part: "own" for part in SUBGROUPS if part in own}
     # `algo.mixer={embed:64}` changes the mixer that is there, and names no other.
     named = [group for group in (*GROUPS, *SUBGROUPS) if not given.get(group, "{").startswith("{")]
     chosen = {group.replace(".", "/"): match_name(group, given.pop(group), choices(group)) for group in named}
@@ -62,7 +70,10 @@ def compose_settings(arguments: Sequence[str]) -> Settings:
         tree = OmegaConf.to_container(config, resolve=True)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise UserError(f"the config files could not be read: {error}") from error
-    return checked_settings(tree, given)
+    settings = checked_settings(_merged(tree, {"algo": {"id": None}}), given)
+    # Plots and tables go by this name.
+    label = "+".join([settings.algo.name, *(name.rpartition(":")[2] for name in settings.algo.own_ids)])
+    return settings.model_copy(update={"algo": settings.algo.model_copy(update={"name": label})})
 
 
 def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
@@ -70,8 +81,12 @@ def checked_settings(tree: Any, given: dict[str, str]) -> Settings:
     known = list(flatten(tree))
     for name, value in given.items():
         is_known = any(key == name or key.startswith(f"{name}.") for key in known)
-        if not (is_known or name.startswith("env.kwargs")):
+        if not (is_known or re.match(r"(env|algo|algo.head|algo.mixer)\.kwargs", name)):
             raise UserError(f"unknown setting {name}.{_hint(name, known)}")
+        if name == "algo.learner":
+            raise UserError(
+                "algo.learner takes a class of your own, as MODULE:CLASS. Choose ours with algo=NAME."
+            )
         if name in LABELS:
             raise UserError(f"{name} is only a label. Choose with {name.rpartition('.')[0]}=NAME.")
         change = _text(value) if name in TEXT_SETTINGS else parsed(name, value)

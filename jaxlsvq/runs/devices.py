@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 from jax.sharding import Mesh
 
+from jaxlsvq.errors import UserError
 from jaxlsvq.training.update import PARTS
 
 MEMBERS = "members"
@@ -33,13 +34,19 @@ def make_mesh(members: int, parts: int) -> Mesh:
     chosen_by_user = (
         jax.config.values["jax_num_cpu_devices"] > 0 or "host_platform_device_count" in _user_flags()
     )
+    several = jax.distributed.is_initialized()
     if not chosen_by_user:
+        wanted = usable_cores() if several else cpu_device_count(members, parts, usable_cores())
         # It is too late if the backend already runs, as in a notebook. The devices that exist will do.
         with contextlib.suppress(RuntimeError):
-            jax.config.update("jax_num_cpu_devices", cpu_device_count(members, parts, usable_cores()))
-    devices = jax.local_devices()
-    shape = layout(members, parts, len(devices))
-    return Mesh(np.array(devices[: shape[0] * shape[1]]).reshape(shape), (MEMBERS, PARTS))
+            jax.config.update("jax_num_cpu_devices", wanted)
+    shares = [jax.local_devices(process) for process in range(jax.process_count())]
+    if members % len(shares):
+        raise UserError(
+            f"{members} member(s) cannot be shared equally by {len(shares)} processes. Change num_seeds."
+        )
+    rows, columns = layout(members // len(shares), parts, min(map(len, shares)))
+    return Mesh(np.array([own[: rows * columns] for own in shares]).reshape(-1, columns), (MEMBERS, PARTS))
 
 
 def compiler_options(mesh: Mesh) -> dict[str, Any]:
@@ -51,7 +58,7 @@ def compiler_options(mesh: Mesh) -> dict[str, Any]:
         # This order uses each result while it is still in the cache.
         "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
         # Threads within a product would only get in the way of the other cores' devices.
-        "xla_cpu_multi_thread_eigen": mesh.size < usable_cores(),
+        "xla_cpu_multi_thread_eigen": len(mesh.local_devices) < usable_cores(),
     }
     return {name: value for name, value in options.items() if name not in _user_flags()}
 

@@ -35,6 +35,7 @@ class RunFolder:
         self.record = self.path / "run.json"
         self.metrics = self.path / "metrics.jsonl"
         self.checkpoints = self.path / "checkpoints"
+        self.tensorboard = self.path / "tensorboard"
 
     @classmethod
     def for_run(cls, settings: Settings, title: str | None = None) -> "RunFolder":
@@ -96,6 +97,8 @@ class RunFolder:
     def claim(self, env_version: str, devices: list[str]) -> None:
         """Mark the folder as a run's, unless it is already. Someone else's files are never overwritten."""
         if self.record.exists():
+            if self.read_record().get("exported"):
+                raise UserError(f"{self.path} is an export, which cannot train. Choose another run_dir.")
             return
         for taken in filter(Path.exists, (self.config, self.metrics, self.checkpoints)):
             raise UserError(f"{self.path} has {taken.name} but is not a run folder. Choose another run_dir.")
@@ -106,6 +109,9 @@ class RunFolder:
             "packages": {name: version(name) for name in PACKAGES},
             "devices": devices,
         }
+        self.write_record(record)
+
+    def write_record(self, record: dict[str, Any]) -> None:
         _write_whole(self.record, json.dumps(record, indent=2) + "\n")
 
     def write_config(self, settings: Settings) -> None:

@@ -21,7 +21,6 @@ def print_joint_values(program: Program, game: MatrixGame, params: Params) -> No
     true = game.first_step_values(settings.algo.gamma)
     cells = np.indices(true.shape, np.int32).reshape(2, -1).T
     value = jax.jit(partial(opening_values, game, program.learner))
-    params = jax.device_get(params)
     for member, seed in enumerate(settings.seeds[:MEMBERS_SHOWN]):
         learnt = value(jax.tree.map(lambda leaf, member=member: leaf[member], params), cells)
         unit = spec.reward_unit / settings.algo.reward_scale

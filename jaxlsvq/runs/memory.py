@@ -7,6 +7,7 @@ import psutil
 
 from jaxlsvq.errors import TooLargeError
 from jaxlsvq.ops.trees import size_in_bytes
+from jaxlsvq.runs import hosts
 from jaxlsvq.runs.devices import on_cpu
 from jaxlsvq.runs.program import Program
 from jaxlsvq.training.rollout import noise_width
@@ -41,8 +42,15 @@ def bytes_by_setting(program: Program) -> dict[str, float]:
 
 
 def available_bytes(program: Program) -> float:
+    """On CPUs it is one host's, since each process holds all members as it saves."""
+    return float(hosts.from_each([_available_here(program)]).min())
+
+
+def _available_here(program: Program) -> float:
     if not on_cpu(program.mesh):
-        return sum(device.memory_stats()["bytes_limit"] for device in program.mesh.devices.flat)
+        return hosts.count() * sum(
+            device.memory_stats()["bytes_limit"] for device in program.mesh.local_devices
+        )
     limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.is_file() else "max"
     return (
         min(psutil.virtual_memory().available, float("inf") if limit == "max" else int(limit)) - PROCESS_BYTES

@@ -14,8 +14,11 @@ from jax.stages import Compiled, Lowered
 from jaxtyping import Int
 
 from jaxlsvq.envs import make_env
+from jaxlsvq.errors import UserError
 from jaxlsvq.learners import make_learner
 from jaxlsvq.ops.trees import each_member
+from jaxlsvq.own import blaming
+from jaxlsvq.runs import hosts
 from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, usable_cores
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.host import HostSettings
@@ -52,6 +55,11 @@ def member_hypers(settings: Settings) -> Hyper:
     return Hyper(**common, own={name.removeprefix("algo."): each for name, each in values.items()})
 
 
+def _placed(value: Tree, sharding: NamedSharding) -> jax.Array:
+    """Unlike `device_put`, this sends nothing between processes."""
+    return jax.make_array_from_callback(value.shape, sharding, value.__getitem__)
+
+
 class Program:
     """Builds the environment and the learner at once, and compiles each function when it is first needed."""
 
@@ -59,6 +67,8 @@ class Program:
         self.settings = settings
         # The mesh comes first: importing JaxMARL starts the backend.
         on_host = isinstance(settings.env, HostSettings)
+        if on_host and hosts.count() > 1:
+            raise UserError(f"env={settings.env.name} runs on one host, so it cannot be --distributed.")
         self.mesh = mesh or (
             make_mesh(1, 1) if on_host else make_mesh(settings.members, settings.rollout.parts)
         )
@@ -66,7 +76,7 @@ class Program:
         self.learner = make_learner(settings.algo, self.env.spec)
         self.trainer = Trainer(settings, self.env, self.learner)
         self.seeds = np.array(settings.seeds, np.uint32)
-        self.hypers = jax.device_put(member_hypers(settings), NamedSharding(self.mesh, BY_MEMBER))
+        self.hypers = self._shared_out(member_hypers(settings), BY_MEMBER)
         splits = self.mesh.shape[PARTS]
         waves = -(-settings.eval.episodes // (settings.rollout.envs if on_host else WAVE))
         self._wave = -(-settings.eval.episodes // (waves * splits)) * splits
@@ -85,7 +95,7 @@ class Program:
         return jax.tree.map(placed, jax.tree.broadcast(STATE_LAYOUT, shapes), shapes)
 
     def init(self) -> TrainState:
-        return self.compiled("init")(self.seeds, self.hypers)
+        return self.compiled("init")(self._shared_out(self.seeds, BY_MEMBER), self.hypers)
 
     def chunk(self, state: TrainState, goal: int, most_rollouts: int) -> TrainState:
         """Train until every member has `goal` steps, or for `most_rollouts`. `state` is donated."""
@@ -95,11 +105,7 @@ class Program:
         """The scores [M, episodes] of exactly `eval.episodes` greedy episodes for each member."""
         count = self.settings.eval.episodes
         waves = [
-            jax.device_get(
-                self.compiled("play")(
-                    params, self.seeds, occasions, np.arange(first, first + self._wave, dtype=np.int32)
-                )
-            )
+            hosts.gathered(self.compiled("play")(params, *self._wave_inputs(occasions, first)))
             for first in range(0, count, self._wave)
         ]
         scores = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1)[:, :count], *waves)
@@ -108,7 +114,7 @@ class Program:
 
     def place(self, values: Tree, like: Tree) -> Tree:
         """Host arrays on the devices where the arrays or shapes of `like` are."""
-        return jax.device_put(values, jax.tree.map(lambda leaf: leaf.sharding, like))
+        return jax.tree.map(lambda value, leaf: _placed(value, leaf.sharding), values, like)
 
     def compiled(self, name: str) -> Compiled:
         self.compile(name)
@@ -136,15 +142,22 @@ class Program:
             return jax.jit(chunk, donate_argnums=0).lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
         episodes_of = partial(play, self.env.for_evaluation(), self.learner)
         scores = self._spread(episodes_of, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
-        episodes = np.arange(self._wave, dtype=np.int32)
-        return jax.jit(scores).lower(
-            self.shapes.weights.average, self.seeds, self.seeds.astype(np.int32), episodes
-        )
+        return jax.jit(scores).lower(self.shapes.weights.average, *self._wave_inputs(self.seeds, 0))
+
+    def _wave_inputs(self, occasions: np.ndarray, first: int) -> tuple[Tree, ...]:
+        episodes = np.arange(first, first + self._wave, dtype=np.int32)
+        by_member = self._shared_out((self.seeds, np.asarray(occasions, np.int32)), BY_MEMBER)
+        return *by_member, self._shared_out(episodes, PartitionSpec(PARTS))
+
+    def _shared_out(self, values: Tree, spec: PartitionSpec) -> Tree:
+        return jax.tree.map(lambda value: _placed(value, NamedSharding(self.mesh, spec)), values)
 
     @cached_property
     def _traced_init(self) -> jax.stages.Traced:
         init = self._spread(partial(each_member, self.trainer.init), (BY_MEMBER, BY_MEMBER), STATE_LAYOUT)
-        return jax.jit(init).trace(self.seeds, self.hypers)
+        # This is the first trace of all of a user's code.
+        with blaming(*self.settings.algo.own_ids):
+            return jax.jit(init).trace(self._shared_out(self.seeds, BY_MEMBER), self.hypers)
 
     def _spread(self, function: Callable, inputs: Tree, outputs: Tree) -> Callable:
         # Without `check_vma`, gradients stay local until the update sums them, once.

@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from jaxlsvq.errors import UserError
 from jaxlsvq.runs.program import Program
+from jaxlsvq.runs.scoring import member_policy
 from jaxlsvq.runs.snapshot import Policy
 from jaxlsvq.training.evaluation import episode_noise
 from jaxlsvq.training.rollout import Actors, advance, begin
 from jaxlsvq.training.scales import standardised
-from jaxlsvq.types import Tree
+from jaxlsvq.types import Action, Tree
 
 
 class Episode(NamedTuple):
@@ -22,6 +22,7 @@ class Episode(NamedTuple):
 
     states: Tree
     obs: Float[np.ndarray, "T N O"]
+    action: Action
     subtask: Int[np.ndarray, "T N"] | None
     encoding: Float[np.ndarray, "T N D"] | None
     earned: Float[np.ndarray, "T"]
@@ -30,22 +31,28 @@ class Episode(NamedTuple):
 
 def record(program: Program, policy: Policy, member: int, numbers: range) -> list[Episode]:
     """The episodes that `evaluate` plays under these numbers. One that breaks ends there."""
-    if not 0 <= member < len(program.seeds):
-        raise UserError(f"--member {member} is not in this run, which has 0 to {len(program.seeds) - 1}.")
     env, learner = program.env.for_evaluation(), program.learner
-    params, occasion = jax.tree.map(lambda leaf: np.asarray(leaf)[member], policy)
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
-        raise UserError(f"member {member} diverged. Choose another with --member.")
+    params, occasion = member_policy(policy, member)
 
     def noise(step: Array | int) -> Array:
-        return episode_noise(env, learner, program.seeds[member], occasion, step, jnp.array(numbers))
+        return episode_noise(
+            env, learner, program.seeds[member], jnp.int32(occasion), step, jnp.array(numbers)
+        )
 
     @jax.jit
     def step(params: Tree, before: Actors, count: Array) -> tuple[Actors, Episode, Array]:
         after, transition = advance(env, learner, params, before, noise(count), None, False)
         view = env.view(env.frame(before.env_state))
         encoding = learner.encoding(params, after.carry, standardised(params, view))
-        kept = after.env_state, view.obs, transition.subtask, encoding, after.earned, after.won
+        kept = (
+            after.env_state,
+            view.obs,
+            after.last_action,
+            transition.subtask,
+            encoding,
+            after.earned,
+            after.won,
+        )
         return after, Episode(*kept), transition.valid  # type: ignore[arg-type]
 
     actors = jax.jit(lambda: begin(env, learner, noise(0)))()

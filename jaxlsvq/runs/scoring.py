@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import jax
+import numpy as np
+
 from jaxlsvq.errors import UserError
 from jaxlsvq.runs import console
 from jaxlsvq.runs.checkpoints import Checkpoints
@@ -12,7 +15,7 @@ from jaxlsvq.runs.folder import RunFolder
 from jaxlsvq.runs.means import evaluation_metrics
 from jaxlsvq.runs.metrics import Line
 from jaxlsvq.runs.program import Program
-from jaxlsvq.runs.snapshot import Policy, policy_item
+from jaxlsvq.runs.snapshot import POLICY, Policy, policy_item
 
 
 @contextmanager
@@ -29,7 +32,16 @@ def opened_run(run_dir: str | Path, overrides: Sequence[str]) -> Iterator[tuple[
         found = Checkpoints(folder.checkpoints).restore(policy_item(program.shapes), console.warn)
         if found is None:
             raise UserError(f"{folder.path} has no checkpoint yet.")
-        yield program, found[1]["policy"]
+        yield program, found[1][POLICY]
+
+
+def member_policy(policy: Policy, member: int) -> Policy:
+    if not 0 <= member < len(policy.env_steps):
+        raise UserError(f"member {member} is not in this run, which has 0 to {len(policy.env_steps) - 1}.")
+    own = jax.tree.map(lambda leaf: np.asarray(leaf)[member], policy)
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(own.params)):
+        raise UserError(f"member {member} diverged. Choose another.")
+    return own
 
 
 def score_run(run_dir: str | Path, overrides: Sequence[str]) -> list[Line]:

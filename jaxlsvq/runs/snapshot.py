@@ -8,6 +8,8 @@ from jaxtyping import Float, Int
 from jaxlsvq.training.iteration import TrainState
 from jaxlsvq.types import Params, Tree
 
+POLICY = "policy"
+
 
 class Progress(NamedTuple):
     """The host's own state. `logged` and `evaluated` are each member's steps when that last happened."""
@@ -31,7 +33,7 @@ class Policy(NamedTuple):
 
 
 def policy_item(state: TrainState) -> dict[str, Tree]:
-    return {"policy": Policy(state.weights.average, state.env_steps)}  # type: ignore[arg-type]
+    return {POLICY: Policy(state.weights.average, state.env_steps)}  # type: ignore[arg-type]
 
 
 def to_items(state: TrainState, progress: Progress) -> dict[str, Tree]:
@@ -41,5 +43,5 @@ def to_items(state: TrainState, progress: Progress) -> dict[str, Tree]:
 
 def from_items(items: dict[str, Tree]) -> tuple[TrainState, Progress]:
     state = items["training"]["state"]
-    weights = state.weights._replace(average=items["policy"].params)
+    weights = state.weights._replace(average=items[POLICY].params)
     return state._replace(weights=weights), items["training"]["progress"]

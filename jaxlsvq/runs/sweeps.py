@@ -3,15 +3,15 @@
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from jaxlsvq import STARTED
 from jaxlsvq.errors import DivergedError, TooLargeError, UserError
 from jaxlsvq.runs import console
 from jaxlsvq.runs.compose import checked_settings, compose_settings, parse_arguments, parsed
 from jaxlsvq.runs.folder import FREE_TO_CHANGE, RunFolder
+from jaxlsvq.runs.journal import Launch
 from jaxlsvq.runs.runner import DIVERGED, train
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.sweep import MAX_MEMBERS, TRACED, points
@@ -56,21 +56,16 @@ def with_sweep(settings: Settings, sweep: dict[str, list]) -> Settings:
     return checked_settings(tree | {"sweep": checked}, largest) if sweep else settings
 
 
-def train_all(
-    runs: dict[str, Settings], resume_command: Callable[[RunFolder], str]
-) -> tuple[int, list[RunFolder]]:
-    """Train or resume each run in turn. Returns the exit status, and the folders."""
-    first = next(iter(runs.values()))
-    parent = RunFolder.for_run(first, None if "" in runs else "sweep")
-    resume, started = resume_command(parent), STARTED
+def train_all(runs: dict[str, Settings], parent: RunFolder, launch: Launch) -> int:
+    """Train or resume each run in turn. Returns the exit status."""
 
-    def in_waves(settings: Settings, folder: RunFolder) -> Iterator[tuple[int, RunFolder]]:
+    def in_waves(settings: Settings, folder: RunFolder) -> Iterator[int]:
         """A run is halved until it fits in memory. Its folders tell a resume how it was cut."""
-        nonlocal started
+        nonlocal launch
         halves = _halves(settings)
         if not (halves and (folder.path / "wave-1").exists()):
             try:
-                yield train(settings, folder, resume, started), folder
+                yield train(settings, folder, launch)
                 return
             except TooLargeError:
                 if not halves or folder.record.exists():
@@ -80,24 +75,24 @@ def train_all(
                 if folder.path == parent.path:
                     raise
                 console.warn(str(error))
-                yield DIVERGED, folder
+                yield DIVERGED
                 return
             finally:
-                started = time.monotonic()
+                launch = launch._replace(started=time.monotonic())
         for number, half in enumerate(halves, 1):
             yield from in_waves(half, RunFolder(folder.path / f"wave-{number}"))
 
-    worst, folders = 0, list[RunFolder]()
+    worst = 0
     for name, settings in runs.items():
         group = f"{settings.wandb.group or parent.path.name} {name}".rstrip()
         grouped = settings.model_copy(update={"wandb": settings.wandb.model_copy(update={"group": group})})
-        for status, folder in in_waves(
+        for status in in_waves(
             grouped if name or settings.sweep else settings, RunFolder(parent.path / name)
         ):
             if status not in (0, DIVERGED):
-                return status, []
-            worst, folders = max(worst, status), [*folders, folder]
-    return worst, folders
+                return status
+            worst = max(worst, status)
+    return worst
 
 
 def _halves(settings: Settings) -> list[Settings]:

@@ -9,7 +9,7 @@ from jaxlsvq.settings.algo import AlgoSettings, MappoSettings, RodeSettings
 from jaxlsvq.settings.env import EnvSettings, MatrixSettings
 from jaxlsvq.settings.fields import Count, Fraction, Limit, Positive, Real, Section, Size, Whole, one_of
 from jaxlsvq.settings.host import MAX_SIMULATORS, HostSettings
-from jaxlsvq.settings.sweep import MAX_MEMBERS, TRACED, Point, points
+from jaxlsvq.settings.sweep import MAX_MEMBERS, TRACED, Point, points, spelt
 
 MAX_SEED = 2**32 - 1
 
@@ -52,6 +52,7 @@ class EvalSettings(Section):
 
 class LogSettings(Section):
     every: Count
+    tensorboard: bool = False
 
 
 class CheckpointSettings(Section):
@@ -102,6 +103,12 @@ class Settings(Section):
     def points(self) -> list[Point]:
         """Each member's."""
         return [point for point in points(self.sweep) for _ in range(self.num_seeds)]
+
+    @property
+    def member_names(self) -> list[str]:
+        return [
+            f"seed{seed} {spelt(point)}".rstrip() for seed, point in zip(self.seeds, self.points, strict=True)
+        ]
 
     @property
     def labels(self) -> list[dict[str, float]]:

@@ -1,6 +1,6 @@
 """The settings of heads, mixers and learners."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,14 @@ Layers = Annotated[Whole, Field(ge=1, le=16)]
 
 FIXED_HEADS = {"maven": "latent", "roma": "roles", "rode": "roles", "ldsa": "roles"}
 UNMIXED = ("maddpg", "mappo")
+
+
+class OwnSettings(Section):
+    """A user's head or mixer."""
+
+    name: Literal["own"]
+    id: str
+    kwargs: dict[str, Any]
 
 
 class PlainHeadSettings(Section):
@@ -56,12 +64,12 @@ class DenseMixerSettings(Section):
     width: Size
 
 
-MixerSettings = PlainMixerSettings | QmixSettings | QplexSettings | DenseMixerSettings
+MixerSettings = PlainMixerSettings | QmixSettings | QplexSettings | DenseMixerSettings | OwnSettings
 
 
 class AlgoSection(Section):
     name: str
-    head: PlainHeadSettings | LsvqSettings | LatentHeadSettings = Field(discriminator="name")
+    head: PlainHeadSettings | LsvqSettings | LatentHeadSettings | OwnSettings = Field(discriminator="name")
     mixer: MixerSettings = Field(discriminator="name")
     width: Size
     layers: Layers
@@ -72,11 +80,24 @@ class AlgoSection(Section):
     gamma: Fraction
     td_lambda: Fraction
     reward_scale: Positive
+    id: str | None = None
+    """A user's learner, which takes these settings and `kwargs` in place of ours."""
+    kwargs: dict[str, Any] = Field(default={})
+
+    @property
+    def own_ids(self) -> list[str]:
+        """The user's classes."""
+        parts = [part.id for part in (self.head, self.mixer) if isinstance(part, OwnSettings)]
+        return [self.id, *parts] if self.id else parts
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         learner, head, mixer = self.model_dump()["learner"], self.head.name, self.mixer.name
-        if head not in ([FIXED_HEADS[learner]] if learner in FIXED_HEADS else ["linear", "lsvq"]):
+        if self.kwargs and not self.id:
+            raise ValueError(
+                "algo.kwargs are for a learner of your own, which algo.learner=MODULE:CLASS names"
+            )
+        if head not in ([FIXED_HEADS[learner]] if learner in FIXED_HEADS else ["linear", "lsvq", "own"]):
             raise ValueError(f"algo={self.name} does not work with algo.head={head}")
         # QPLEX needs a value for every action, which FACMAC's critic does not give.
         if (mixer == "none") != (learner in UNMIXED) or (learner, mixer) == ("facmac", "qplex"):

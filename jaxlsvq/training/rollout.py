@@ -11,7 +11,7 @@ from jaxlsvq.envs.protocol import Env
 from jaxlsvq.learners.protocol import Decision, Learner, Situation
 from jaxlsvq.ops.trees import merge_leading, select, split_leading
 from jaxlsvq.training.scales import standardised
-from jaxlsvq.types import NO_ACTION, Action, Batch, Params, Ratio, Tree, View
+from jaxlsvq.types import NO_ACTION, Action, Batch, EnvSpec, Params, Ratio, Tree, View
 
 BROKEN = "train/broken_episodes"
 """The one statistic that is a count and not a mean."""
@@ -50,12 +50,15 @@ def begin(env: Env, learner: Learner, noise: UInt32[Array, "B R"]) -> Actors:
     return _at_start(env, learner, len(noise))._replace(env_state=env.reset(noise[:, : env.spec.noise_size]))
 
 
+def no_action(spec: EnvSpec, count: int) -> Action:
+    """What stands for the last action as an episode begins."""
+    if spec.continuous:
+        return jnp.zeros((count, spec.agents, spec.actions))
+    return jnp.full((count, spec.agents), NO_ACTION, jnp.int32)
+
+
 def _at_start(env: Env, learner: Learner, count: int) -> Actors:
-    no = jnp.zeros(count, bool)
-    if env.spec.continuous:
-        last_action = jnp.zeros((count, env.spec.agents, env.spec.actions))
-    else:
-        last_action = jnp.full((count, env.spec.agents), NO_ACTION, jnp.int32)
+    no, last_action = jnp.zeros(count, bool), no_action(env.spec, count)
     length, earned = jnp.zeros(count, jnp.int32), jnp.zeros(count)
     return Actors(None, learner.initial_carry(count), last_action, length, earned, won=no, over=no)
 

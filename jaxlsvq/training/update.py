@@ -11,6 +11,7 @@ from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Int, UInt32
 
+from jaxlsvq.errors import UserError
 from jaxlsvq.learners.protocol import Learner, Lesson, Stage
 from jaxlsvq.ops.trees import select, zeros
 from jaxlsvq.settings import UpdateSettings
@@ -132,6 +133,11 @@ def _descend(
     def summed_loss(params: Params) -> tuple[Array, Loss]:
         """The sum that, over all parts and divided by their steps, is the loss."""
         loss = stage.loss(params, lesson)
+        for name, term in loss.terms.items():
+            if term.shape != valid.shape:
+                raise UserError(
+                    f"the loss term {name} has shape {term.shape}, and should have [T, B] = {valid.shape}."
+                )
         means = {f"loss/{name}": Ratio.mean(term, valid) for name, term in loss.terms.items()}
         total = sum((mean.total for mean in means.values()), jnp.zeros(()))
         return total, Loss({}, {**means, **loss.stats}, dict(loss.assigned))

@@ -1,0 +1,4 @@
+# `algo.head=MODULE:CLASS` chooses this file, and sets `id`.
+name: own
+id: null
+kwargs: {}
