@@ -215,7 +215,8 @@ def test_enemies_shoot_the_closest_unit_that_they_can_hurt():
 )
 def test_endings(living, terminated, won):
     units = field(dict.fromkeys(living, (10, 10)))
-    assert [value[0] for value in physics.outcome(MAP, units, units)] == [float(won), terminated, won]
+    ending = physics.outcome(MAP, units, units)
+    assert (ending.reward[0], ending.terminated[0], ending.won[0]) == (float(won), terminated, won)
 
 
 @pytest.mark.parametrize(

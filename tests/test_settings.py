@@ -106,7 +106,7 @@ def test_paths_stay_text(text):
         ("lr", "NAME=VALUE"),
         ("lr=", "has no value"),
         ("algo.name=vdn", "Choose with algo=NAME"),
-        ("algo=qmix algo.learner=dave", "Choose with algo=NAME"),
+        ("algo=qmix algo.learner=dave", "Choose ours with algo=NAME"),
         ("algo=dave algo.mixer.name=vdn", r"Choose with algo\.mixer=NAME"),
         ("algo=dave algo.mixer=qplx", "Did you mean qplex"),
         ("algo=qmix algo.samples=5", r"unknown setting algo\.samples"),
