@@ -38,11 +38,13 @@ class Spoilt(Meeting):
         self.fault = fault
 
     def get_avail_actions(self, places):
-        masks = super().get_avail_actions(places)
+        masks = super().get_avail_actions(places[:3])
         changed = {"short_mask": masks["agent_1"][:2], "empty_mask": masks["agent_1"] & (places[1] != 3)}
         return masks | {"agent_1": changed.get(self.fault, masks["agent_1"])}
 
     def step_env(self, key, places, actions):
+        if self.fault == "typo":
+            return actions["agent0"]
         obs, places, rewards, dones, info = super().step_env(key, places, actions)
         obs["agent_2"] = {"long_obs": jnp.zeros(8), "nan_obs": jnp.full(7, jnp.nan)}.get(
             self.fault, obs["agent_2"]

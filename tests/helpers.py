@@ -31,6 +31,10 @@ SMALL = (
 )
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def settings_of(*texts):
     return compose_settings(" ".join(texts).split())
 

@@ -46,6 +46,7 @@ def ended(processes, status):
     return printed
 
 
+@pytest.mark.slow
 def test_a_run_moves_between_one_process_and_two_and_learns_the_same(pair, tmp_path):
     folder, alone = tmp_path / "run", tmp_path / "alone"
     processes = pair("total_steps=1e9", f"run_dir={folder}")
@@ -97,6 +98,7 @@ def test_a_wrong_launch_is_refused(words, message, tmp_path, monkeypatch, capsys
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_launcher_gives_each_program_a_job_and_a_pre_empted_one_resumes(tmp_path):
     folder = tmp_path / "a, b"
     sweep = "sweep={algo:[vdn,iql]}", "total_steps=1e5", "log.every=1000", "eval.every=1e5"

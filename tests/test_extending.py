@@ -80,6 +80,7 @@ def test_a_mistake_in_an_own_class_is_explained_before_a_folder_is_made(settings
         ("team_reward", "gives no reward for agent_0"),
         ("reward_vector", r"reward for agent_0 has shape \(2,\)"),
         ("long_state", r"state has shape \(3,\) after `reset`, but has shape \(4,\)"),
+        ("typo", r"faulty.py, line \d+: KeyError: 'agent0'"),
         ("empty_mask", "agent 1 has no legal action after"),
         ("nan_obs", "agent 2 has an observation that is not finite after step 1"),
         ("nan_reward", "reward is not finite at step 1"),
@@ -132,6 +133,7 @@ def test_a_team_acts_as_in_evaluation(settings):
         team.act(np.zeros(3))
 
 
+@pytest.mark.slow
 def test_the_worked_example_runs_and_its_export_is_small_and_whole(tmp_path):
     import study
 

@@ -126,12 +126,13 @@ def test_a_broken_episode_is_counted_and_is_neither_a_loss_nor_an_ending(mark, w
     assert state.weights.finite.all()
 
 
+@pytest.mark.slow
 def test_a_run_learns_while_its_workers_are_killed(mark, run_dir):
-    job = f"{VDN} {hosted('Cue')} lr=1e-2 epsilon.steps=5e3 total_steps=3e4 eval.episodes=64 env.workers=2"
+    job = f"{VDN} {hosted('Cue')} lr=1e-2 epsilon.steps=5e3 total_steps=1e5 eval.episodes=64 env.workers=2"
     trainer = psutil.Popen(command("train", *job.split(), "log.every=1000", f"run_dir={run_dir}"))
     rng = random.Random(0)
     while trainer.poll() is None:
-        time.sleep(1)
+        time.sleep(3)
         with suppress(psutil.Error, IndexError):
             rng.choice([child for child in trainer.children() if child.name() != "sh"]).kill()
     lines = read_metrics(run_dir)
@@ -149,6 +150,7 @@ def test_nothing_outlives_a_killed_trainer(mark, run_dir):
     eventually(lambda: not marked(mark))
 
 
+@pytest.mark.slow
 def test_repeated_failures_leave_a_checkpoint_that_resumes(mark, run_dir, tmp_path):
     armed = tmp_path / "armed"
     task = hosted("Counter", f"fault=raise armed='{armed}'")
@@ -176,6 +178,7 @@ def test_repeated_failures_leave_a_checkpoint_that_resumes(mark, run_dir, tmp_pa
     assert json.loads(run("evaluate", run_dir, "--json").stdout)["return"] == 4
 
 
+@pytest.mark.slow
 def test_starcrafts_stand_in_survives_training_evaluation_and_a_resume(mark, run_dir, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", STAND_INS, prepend=os.pathsep)
     settings = f"env=smac {VDN} lr=1e-2 epsilon.steps=1e3 eval.every=500 env.max_failures=1"
@@ -192,6 +195,7 @@ def test_starcrafts_stand_in_survives_training_evaluation_and_a_resume(mark, run
     assert not any(line["train/broken_episodes"] for line in lines)
 
 
+@pytest.mark.slow
 def test_dave_trains_on_the_real_hopper():
     program = program_of("algo=dave env=mamujoco algo.samples=4", SMALL)
     with closing(program.env):

@@ -85,7 +85,7 @@ def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next(
     actors = rig.gather(4, count=16, epsilon=0.0)[0]
     after, batch, _ = rig.gather(10, count=16, epsilon=0.0, actors=actors, seed=2)
     unroll, step = jax.jit(rig.learner.agent.unroll), jax.jit(rig.learner.agent.step)
-    values, hidden = unroll(rig.params, batch), batch.carry
+    values, hidden = unroll(rig.params, batch, batch.carry), batch.carry
     np.testing.assert_array_equal(
         greedy(values, batch.seen.legal)[:-1][batch.valid], batch.action[batch.valid]
     )
@@ -103,7 +103,7 @@ def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next(
         last_action=np.where(earlier[..., None], 1 - batch.last_action, batch.last_action),
         carry=batch.carry + 1,
     )
-    np.testing.assert_array_equal(unroll(rig.params, changed)[~earlier], values[~earlier])
+    np.testing.assert_array_equal(unroll(rig.params, changed, batch.carry)[~earlier], values[~earlier])
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next(
 def test_only_a_time_limit_bootstraps_and_only_if_asked(settings, bootstraps):
     rig = Rig("algo=iql algo.gamma=0.9 algo.td_lambda=0 algo.reward_scale=1", toy("Counter"), settings)
     batch = rig.gather(4, count=1)[1]
-    values = jax.jit(rig.learner.agent.unroll)(rig.params, batch)
+    values = jax.jit(rig.learner.agent.unroll)(rig.params, batch, batch.carry)
     returns = jax.jit(rig.learner.returns)(values, rig.lesson(batch))
     assert batch.valid[:, 0].tolist() == [True, True, False, True]
     np.testing.assert_allclose(returns[1], 1 + 0.9 * bootstraps * values[2].max(axis=-1), rtol=1e-5)
@@ -132,7 +132,7 @@ def test_a_dead_agent_idles_is_still_paid_and_is_left_out_of_code_use():
     _, batch, stats = rig.gather(5, count=8, whole=True)
     assert batch.action[:2, :, 1].any()
     assert not batch.action[2:, :, 1].any()
-    values = jax.jit(rig.learner.agent.unroll)(rig.params, batch)
+    values = jax.jit(rig.learner.agent.unroll)(rig.params, batch, batch.carry)
     returns = jax.jit(rig.learner.returns)(values, rig.lesson(batch))
     assert returns[:, 0, 0].tolist() == [5, 4, 3, 2, 1]
     assert np.isfinite(list(jax.jit(rig.mean_terms)(rig.params, rig.lesson(batch)).values())).all()

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ALGOS, program_of, read_metrics, run, toy
+from helpers import ALGOS, program_of, read_metrics, run, slow, toy
 
 WITH_PRELUDES = ("lsvq_qmix_pt", "rode")
 WEAK_IN_BATTLE = ("maddpg", "lsvq_maddpg", "facmac_nonmono")
@@ -16,7 +16,7 @@ def final_scores(*settings):
     return program.evaluate(state.weights.average, np.asarray(state.env_steps))
 
 
-@pytest.mark.parametrize(("algo", "payoff"), [("qmix", 8), ("lsvq_qmix", 8), ("vdn", 7)])
+@pytest.mark.parametrize(("algo", "payoff"), [slow("qmix", 8), ("lsvq_qmix", 8), slow("vdn", 7)])
 def test_the_two_step_game(algo, payoff):
     scores = final_scores(
         f"algo={algo}", toy("TwoStep"), "epsilon.end=1 total_steps=5e4 num_seeds=2 eval.episodes=2"

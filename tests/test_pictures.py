@@ -5,7 +5,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from helpers import SMALL, Rig, program_of
+from helpers import SMALL, Rig, program_of, slow
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle, RegularPolygon
@@ -69,9 +69,9 @@ def test_a_battle_shows_units_health_orders_and_subtasks():
     ("settings", "width"),
     [
         ("algo=lsvq_maddpg env=predator_prey", 32),
-        pytest.param("algo=ldsa env=mpe", 16, marks=pytest.mark.slow),
-        pytest.param("algo=roma env.map=corridor", 3, marks=pytest.mark.slow),
-        pytest.param("algo=rode env=matrix_multistep", 16, marks=pytest.mark.slow),
+        slow("algo=ldsa env=mpe", 16),
+        slow("algo=roma env.map=corridor", 3),
+        slow("algo=rode env=matrix_multistep", 16),
     ],
 )
 def test_every_subtask_method_gets_its_figure(tmp_path, settings, width):
@@ -90,7 +90,7 @@ def test_every_subtask_method_gets_its_figure(tmp_path, settings, width):
     ("command", "arguments", "message"),
     [
         (watch, "--out=a.png", "should end in one of .gif"),
-        (watch, "--member=1", "--member 1 is not in this run"),
+        (watch, "--member=1", "member 1 is not in this run"),
         (watch, "env.engine=jaxmarl", "can be drawn"),
         (subtasks, "lr=1", "cannot be set"),
     ],

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import SMALL, command, read_metrics, run, saved, settings_of, toy, wait_for
+from helpers import SMALL, command, read_metrics, run, saved, settings_of, slow, toy, wait_for
 
 from jaxlsvq.__main__ import COMMANDS
 from jaxlsvq.runs.compose import LABELS
@@ -130,7 +130,7 @@ def test_killed_at_any_moment_it_gives_the_same_curve(finished, run_dir):
     assert not partial.exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [slow(signal.SIGINT), signal.SIGTERM])
 def test_a_signal_saves_and_a_live_folder_is_refused(finished, run_dir, stop):
     with start(run_dir, "total_steps=1e9") as process:
         try:
@@ -167,7 +167,7 @@ def empty_every_file(folder):
         path.write_bytes(b"")
 
 
-@pytest.mark.parametrize("damage", [flip_a_byte, empty_every_file])
+@pytest.mark.parametrize("damage", [flip_a_byte, slow(empty_every_file)])
 def test_a_damaged_checkpoint_falls_back_and_says_so(finished, halfway, damage):
     older, newer = saved(halfway)
     damage(halfway / "checkpoints" / str(newer))

@@ -106,6 +106,7 @@ def test_rode_keeps_a_role_for_its_interval_and_acts_within_it():
     assert np.take_along_axis(batch.before.legal, batch.action[..., None], axis=-1).all()
 
 
+@pytest.mark.slow
 def test_rode_forms_its_roles_once_whenever_the_run_is_cut():
     program = program_of(
         "algo=rode algo.embedding_steps=200 algo.clusters=2", toy("Cue"), SMALL, "num_seeds=2"

@@ -8,6 +8,8 @@ from helpers import ALGOS, SMALL, assert_trees_close, read_metrics, run, setting
 
 from jaxlsvq.errors import TooLargeError, UserError
 from jaxlsvq.runs import sweeps
+from jaxlsvq.runs.folder import RunFolder
+from jaxlsvq.runs.journal import Launch
 from jaxlsvq.runs.program import Program, member_hypers
 from jaxlsvq.settings import flatten
 from jaxlsvq.settings.sweep import TRACED
@@ -88,7 +90,7 @@ def test_a_sweep_too_large_for_memory_runs_in_waves_and_resumes_in_the_same(tmp_
     monkeypatch.setattr(sweeps, "train", train)
     for most in (4, 100):  # noqa: B007
         trained = {}
-        sweeps.train_all(plan(f"sweep.lr=[1,2,3,4,5] num_seeds=2 run_dir={tmp_path}"), str)
+        sweeps.train_all(plan("sweep.lr=[1,2,3,4,5] num_seeds=2"), RunFolder(tmp_path), Launch("", 0, None))
         assert trained == {"wave-1": [1, 2], "wave-2/wave-1": [3], "wave-2/wave-2": [4, 5]}
 
 

@@ -19,7 +19,7 @@ from jaxlsvq.envs.battle.state import Units
 from jaxlsvq.envs.battle.units import SMAX_UNITS
 from jaxlsvq.envs.jaxmarl_adapter import JaxmarlEnv
 from jaxlsvq.errors import UserError, match_name, nearest_hint
-from jaxlsvq.own import own_class
+from jaxlsvq.own import blaming, own_class
 from jaxlsvq.settings.env import JaxmarlSettings, SmaxSettings
 from jaxlsvq.types import TimeStep, Tree
 
@@ -98,23 +98,27 @@ def make_any(settings: JaxmarlSettings) -> JaxmarlEnv:
     """The task that a registered id or `package.module:Class` names."""
     jaxmarl = import_jaxmarl()
     try:
-        task = _factory(jaxmarl, settings.id)(**settings.kwargs)
-        _refuse_ignored_options(task, settings.kwargs)
-        adapter = JaxmarlEnv
-        if isinstance(task, jaxmarl.environments.SimpleMPE):
-            adapter = ParticleEnv
-        elif isinstance(task, jaxmarl.environments.HeuristicEnemySMAX):
-            adapter = SmaxEnv
-        # JaxMARL's tasks test their limit before they count the step.
-        own_limit = getattr(task, "max_steps", None)
-        limit = settings.max_steps or (int(own_limit) + 1 if own_limit else DEFAULT_LIMIT)
-        return adapter(task, limit, settings.bootstrap_at_limit, _version())
+        with blaming(settings.id):
+            return _adapted(jaxmarl, _factory(jaxmarl, settings.id)(**settings.kwargs), settings)
     except UserError:
         raise
     except Exception as error:  # The task is the user's code, and may raise anything.
         raise UserError(
             f"env.id={settings.id} could not be set up: {type(error).__name__}: {error}"
         ) from error
+
+
+def _adapted(jaxmarl: ModuleType, task: Any, settings: JaxmarlSettings) -> JaxmarlEnv:
+    _refuse_ignored_options(task, settings.kwargs)
+    adapter = JaxmarlEnv
+    if isinstance(task, jaxmarl.environments.SimpleMPE):
+        adapter = ParticleEnv
+    elif isinstance(task, jaxmarl.environments.HeuristicEnemySMAX):
+        adapter = SmaxEnv
+    # JaxMARL's tasks test their limit before they count the step.
+    own_limit = getattr(task, "max_steps", None)
+    limit = settings.max_steps or (int(own_limit) + 1 if own_limit else DEFAULT_LIMIT)
+    return adapter(task, limit, settings.bootstrap_at_limit, _version())
 
 
 def _factory(jaxmarl: ModuleType, name: str) -> Callable[..., Any]:
