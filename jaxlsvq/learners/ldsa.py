@@ -10,16 +10,13 @@ from jaxtyping import Float, Int
 
 from jaxlsvq.agents.agent import Agent
 from jaxlsvq.agents.head import Head, LinearHead
-from jaxlsvq.learners.protocol import Decision, Lesson, Situation
+from jaxlsvq.learners.protocol import ONLINE, TARGET, Decision, Lesson, Situation
 from jaxlsvq.learners.regression import td_loss
 from jaxlsvq.learners.td import TdLearner, choose
 from jaxlsvq.ops.layers import Mlp, blend, forward
 from jaxlsvq.ops.sampling import draw, relaxed_draw
 from jaxlsvq.settings.algo import LdsaSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, View
-
-ONLINE, TARGET = 0, 1
-"""Which of a sequence's random words seeds each network's choices."""
 
 
 class Assignment(NamedTuple):

@@ -14,6 +14,9 @@ from jaxlsvq.ops.sampling import scramble
 from jaxlsvq.ops.trees import select
 from jaxlsvq.types import Action, Batch, Hyper, Loss, Params, Tree, View
 
+ONLINE, TARGET = 0, 1
+"""Which of a sequence's random words seeds each network's choices."""
+
 
 class Lesson(NamedTuple):
     """All that a loss takes besides the weights that it trains.

@@ -13,16 +13,13 @@ from jax.scipy.stats import norm
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import RolesHead
-from jaxlsvq.learners.protocol import Decision, Lesson, Situation
+from jaxlsvq.learners.protocol import ONLINE, TARGET, Decision, Lesson, Situation
 from jaxlsvq.learners.regression import td_loss
 from jaxlsvq.learners.td import TdLearner, choose
 from jaxlsvq.ops.choice import as_numbers, normal
 from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward, product
 from jaxlsvq.settings.algo import RomaSettings
 from jaxlsvq.types import Action, Batch, EnvSpec, Loss, Params, View
-
-ONLINE, TARGET = 0, 1
-"""Which of a sequence's random words seeds each network's roles."""
 
 LEAST_VARIANCE = 0.002
 LOG_CHANCE_SHIFT = 13.9

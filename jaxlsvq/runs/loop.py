@@ -15,7 +15,7 @@ from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.journal import Journal
 from jaxlsvq.runs.means import evaluation_metrics, training_metrics
 from jaxlsvq.runs.metrics import Line
-from jaxlsvq.runs.program import Program
+from jaxlsvq.runs.program import Function, Program
 from jaxlsvq.runs.snapshot import Progress, to_items
 from jaxlsvq.training.iteration import TrainState
 
@@ -35,12 +35,8 @@ class Loop:
         started: float,
     ) -> None:
         """Of several processes, only the first has a `journal`."""
-        self.program, self.settings, self.checkpoints, self.journal = (
-            program,
-            program.settings,
-            checkpoints,
-            journal,
-        )
+        self.program, self.settings = program, program.settings
+        self.checkpoints, self.journal = checkpoints, journal
         self.started, self.labels = started - float(progress.wall_s), self.settings.labels
         self.logged, self.evaluated = progress.logged, progress.evaluated
         self.rollouts_per_chunk = 1
@@ -53,7 +49,8 @@ class Loop:
             return state, 0
         console.say(f"Compiling for {self.settings.members} member(s) on {self.program.mesh.size} device(s).")
         self.program.env.prepare(self.settings.members * self.settings.rollout.envs)
-        self.program.compile("chunk", "play", *(["init"] if state is None else []))
+        needed: tuple[Function, ...] = ("chunk", "play", "init") if state is None else ("chunk", "play")
+        self.program.compile(*needed)
         self.saved = None if state is None else _slowest(state)
         state = self.program.init() if state is None else state
         steps, saved_at = _slowest(state), time.monotonic()

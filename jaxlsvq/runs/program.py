@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import jax
 import numpy as np
@@ -27,6 +27,8 @@ from jaxlsvq.training.evaluation import Scores, play
 from jaxlsvq.training.iteration import Trainer, TrainState
 from jaxlsvq.training.update import PARTS
 from jaxlsvq.types import Hyper, Params, Tree
+
+Function: TypeAlias = Literal["init", "chunk", "play"]
 
 WAVE = 256
 """The most evaluation episodes that a member plays at once, which bounds their memory."""
@@ -80,7 +82,7 @@ class Program:
         splits = self.mesh.shape[PARTS]
         waves = -(-settings.eval.episodes // (settings.rollout.envs if on_host else WAVE))
         self._wave = -(-settings.eval.episodes // (waves * splits)) * splits
-        self._compiled: dict[str, Compiled] = {}
+        self._compiled: dict[Function, Compiled] = {}
 
     @cached_property
     def shapes(self) -> TrainState:
@@ -116,12 +118,12 @@ class Program:
         """Host arrays on the devices where the arrays or shapes of `like` are."""
         return jax.tree.map(lambda value, leaf: _placed(value, leaf.sharding), values, like)
 
-    def compiled(self, name: str) -> Compiled:
+    def compiled(self, name: Function) -> Compiled:
         self.compile(name)
         return self._compiled[name]
 
-    def compile(self, *names: str) -> None:
-        """Compile any of "init", "chunk" and "play" side by side: XLA frees the interpreter as it works."""
+    def compile(self, *names: Function) -> None:
+        """Compile them side by side: XLA frees the interpreter as it works."""
         missing = [name for name in names if name not in self._compiled]
         if missing:
             with ThreadPoolExecutor() as pool:
@@ -134,7 +136,7 @@ class Program:
                 # It would otherwise hold on to most of a gigabyte that the compiler has freed.
                 ctypes.CDLL(None).malloc_trim(0)
 
-    def lower(self, name: str) -> Lowered:
+    def lower(self, name: Function) -> Lowered:
         if name == "init":
             return self._traced_init.lower()
         if name == "chunk":
