@@ -1,9 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FOOTBALL := .venv-football
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-FOOTBALL_NEEDS := cmake g++ make python3-dev libgl1-mesa-dev libegl-dev \
+FOOTBALL_NEEDS := cmake g++ make python3-dev python3-venv libgl1-mesa-dev libegl-dev \
 	libsdl2-dev libsdl2-image-dev libsdl2-ttf-dev libsdl2-gfx-dev \
 	libboost-python-dev libboost-thread-dev libboost-system-dev libboost-filesystem-dev
+
+ifneq ($(wildcard $(FOOTBALL)/installed),)
+export GFOOTBALL_PYTHON ?= $(CURDIR)/$(FOOTBALL)/bin/python
+endif
 
 .PHONY: train test test-slow lint football
 
@@ -22,13 +27,16 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# On Debian or Ubuntu. The engine links to the system's Boost, so .venv must have the system's Python version.
-football: .venv/installed
+football: $(FOOTBALL)/installed
+
+# On Debian or Ubuntu. The engine links to the system's Boost, which serves the system's Python alone.
+$(FOOTBALL)/installed:
 	$(SUDO) apt-get update -qq
 	$(SUDO) apt-get install -qq --yes --no-install-recommends $(FOOTBALL_NEEDS)
-	$(BIN)/python -m pip install --quiet setuptools wheel
-	PATH="$(CURDIR)/$(BIN):$$PATH" python -m pip install --quiet --constraint constraints.txt \
-		--no-build-isolation gfootball==2.10.2 gym==0.25.2 six
+	/usr/bin/python3 -m venv $(FOOTBALL)
+	$(FOOTBALL)/bin/pip install --quiet setuptools wheel psutil
+	PATH="$(CURDIR)/$(FOOTBALL)/bin:$$PATH" pip install --quiet --no-build-isolation gfootball==2.10.2 gym==0.25.2 six
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

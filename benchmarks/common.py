@@ -89,7 +89,7 @@ def final_scores(name: str, episodes: int, *settings: str) -> list[float]:
 
 def peer_lines(
     checkout: Path, job: str, settings: Mapping[str, Any], variables: Mapping[str, str] | None = None
-) -> Generator[dict[str, float], None, None]:
+) -> Generator[dict[str, float]]:
     """What a `benchmarks.peer` job logs, with `wall_s` since its process began. Closing this stops it."""
     arguments = [sys.executable, "-m", "benchmarks.peer", str(checkout), job, json.dumps(settings)]
     environment = {**COLD, **(variables or {})}

@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -44,7 +44,7 @@ __all__ = [
     "train",
 ]
 
-Given: TypeAlias = str | Mapping[str, Any]
+type Given = str | Mapping[str, Any]
 """One `NAME=VALUE` word, or values by their dotted names."""
 
 

@@ -14,20 +14,20 @@ Axis legend, for the whole package:
 """
 
 from collections.abc import Mapping
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-Tree: TypeAlias = Any
+type Tree = Any
 """A pytree of arrays whose structure only its owner knows."""
 
-Params: TypeAlias = dict[str, Tree]
+type Params = dict[str, Tree]
 """Weights, by network name."""
 
-Action: TypeAlias = Int[Array, "*batch N"] | Float[Array, "*batch N A"]
+type Action = Int[Array, "*batch N"] | Float[Array, "*batch N A"]
 """An index for each agent or, in a continuous task, A numbers within ±1."""
 
 NO_ACTION = -1
@@ -69,7 +69,7 @@ def view_shapes(spec: EnvSpec) -> View:
     """What stands for the view of one environment."""
     team = (1, spec.agents)
     shapes = (*team, spec.obs_size), (*team, spec.actions), (1, spec.state_size), team
-    return View._make(map(jax.ShapeDtypeStruct, shapes, (jnp.float32, bool, jnp.float32, bool)))
+    return View._make(map(jax.ShapeDtypeStruct, shapes, (jnp.float32, bool, jnp.float32, bool), strict=True))
 
 
 class TimeStep(NamedTuple):
@@ -85,10 +85,7 @@ class TimeStep(NamedTuple):
     broken: Bool[Array, "B"] | None = None
 
 
-Seen = TypeVar("Seen")
-
-
-class Batch(NamedTuple, Generic[Seen]):
+class Batch[Seen](NamedTuple):
     """Sequences of T transitions. Transition t leads from row t to row t+1.
 
     `seen` holds the environment's frames in replay, and `View`s in a learner. An episode's final

@@ -16,7 +16,7 @@ UV = [sys.executable, "-m", "uv", "--quiet"]
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("python", "resolution", "source"),
-    [("3.11", "lowest-direct", "wheel"), ("3.12", "highest", "git"), ("3.13", "highest", "wheel")],
+    [("3.14", "lowest-direct", "git"), ("3.15", "highest", "wheel")],
 )
 def test_the_main_job_runs_outside_the_checkout(tmp_path, python, resolution, source):
     interpreter = shutil.which(f"python{python}")

@@ -24,13 +24,15 @@ from jaxlsvq.types import Action, EnvSpec, TimeStep, View
 
 FOOTBALL_INSTALL = (
     "pip install setuptools wheel psutil && "
-    "pip install --no-build-isolation gfootball==2.10.2 gym==0.25.2 six"
+    "pip install --no-build-isolation gfootball==2.10.2 gym==0.25.2 six\n"
+    "It needs system packages, and the system's Python. In a checkout, `make football` installs all: "
+    "then set env.python=.venv-football/bin/python."
 )
 APART = "Its protobuf conflicts with ours, so give it a virtual environment of its own, and set env.python."
 SIMULATORS = {
     "pettingzoo": ("NamedTask", "pip install pettingzoo"),
     "mamujoco": ("Body", "pip install gymnasium-robotics"),
-    "grf": ("Football", f"{FOOTBALL_INSTALL}\nIt needs system packages too: `make football` installs all."),
+    "grf": ("Football", FOOTBALL_INSTALL),
     "smac": (
         "Smac",
         f"pip install git+https://github.com/oxwhirl/smac.git\nPyPI's smac is another project. {APART}",

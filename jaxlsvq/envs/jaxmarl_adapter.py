@@ -98,7 +98,7 @@ class JaxmarlEnv(Env):
     def _raw_step(
         self, state: TaskState, action: Array, words: Array
     ) -> tuple[TaskState, tuple[Array, Array], Array | None]:
-        given = list(map(_stretched, self.spaces, action)) if self.continuous else action
+        given = list(map(_stretched, self.spaces, action, strict=True)) if self.continuous else action
         actions = dict(zip(self.task.agents, given, strict=True))
         obs, inner, rewards, dones, info = self.task.step_env(words, state.inner, actions)
         self._by_agent("observation", obs, self._obs_sizes, "as after a reset")

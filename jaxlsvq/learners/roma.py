@@ -44,7 +44,7 @@ class Block(nn.Module):
         """The input comes in parts, which broadcast and are never joined. A bias would be normalised away."""
         ends = np.cumsum([part.shape[-1] for part in inputs])
         kernel = self.param("kernel", fan_in_uniform(int(ends[-1])), (ends[-1], self.width))
-        rows = sum(map(product, inputs, jnp.split(kernel, ends[:-1])), jnp.zeros(()))
+        rows = sum(map(product, inputs, jnp.split(kernel, ends[:-1]), strict=True), jnp.zeros(()))
         mean, variance = moments_of(rows)
         scale = self.param("scale", nn.initializers.ones, (self.width,)) * lax.rsqrt(variance + 1e-5)
         rows = nn.leaky_relu(

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,7 +11,7 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.ops.choice import value_of
 from jaxlsvq.types import Tree, View
 
-Mix: TypeAlias = Callable[[Float[Array, "J *batch N"], Int[Array, "J *batch N"]], Float[Array, "J *batch V"]]
+type Mix = Callable[[Float[Array, "J *batch N"], Int[Array, "J *batch N"]], Float[Array, "J *batch V"]]
 """From the utilities of J joint actions at each row, and those actions, to their values."""
 
 

@@ -131,7 +131,7 @@ def _read(path: Path) -> Arrays:
     try:
         arrays = dict(_checkpointer().restore(path))
         sound = np.array_equal(arrays.pop(CHECKSUM), _checksum(arrays))
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:  # Damage shows as almost any error, depending on which file it hit.
         raise DamagedError(_cause(error)) from error

@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import jax
 import numpy as np
@@ -28,7 +28,7 @@ from jaxlsvq.training.iteration import Trainer, TrainState
 from jaxlsvq.training.update import PARTS
 from jaxlsvq.types import Hyper, Params, Tree
 
-Function: TypeAlias = Literal["init", "chunk", "play"]
+type Function = Literal["init", "chunk", "play"]
 
 WAVE = 256
 """The most evaluation episodes that a member plays at once, which bounds their memory."""

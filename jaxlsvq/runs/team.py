@@ -44,7 +44,9 @@ class Team:
         """
         if state is None and self.learner.acts_on_state:
             raise UserError("this policy chooses its latent from the state, so `act` needs `state`.")
-        view = View._make(map(_as_row, View._fields, (obs, legal, state, None), view_shapes(self.spec)))
+        view = View._make(
+            map(_as_row, View._fields, (obs, legal, state, None), view_shapes(self.spec), strict=True)
+        )
         start = memory or Memory(self.learner.initial_carry(1), no_action(self.spec, 1), jnp.zeros(1, int))
         return self._step(self.params, view, start)
 

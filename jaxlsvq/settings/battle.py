@@ -1,6 +1,6 @@
 """A battle as a user describes it in a file."""
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -52,8 +52,7 @@ def _pair(value: Any) -> Any:
     return value
 
 
-Entry = TypeVar("Entry")
-ByUnit = Annotated[dict[str, Entry], BeforeValidator(_lower_names)]
+type ByUnit[Entry] = Annotated[dict[str, Entry], BeforeValidator(_lower_names)]
 Team = Annotated[ByUnit[Annotated[Whole, Field(ge=0)]], AfterValidator(_team_size)]
 Point = Annotated[list[Coordinate], BeforeValidator(_pair)]
 

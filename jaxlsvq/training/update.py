@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -37,7 +37,7 @@ class Weights(NamedTuple):
         return self._replace(online=online, target=target, average=average)
 
 
-Stepped: TypeAlias = tuple[Weights, dict[str, Ratio]]
+type Stepped = tuple[Weights, dict[str, Ratio]]
 """New weights, and the statistics of the step that gave them."""
 
 
