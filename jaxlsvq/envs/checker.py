@@ -70,11 +70,12 @@ def describe(env: Env, played: RandomPlay) -> str:
 
 def _refuse_faults(view: View, over: Bool[np.ndarray, "B"], count: int) -> None:
     when = f"after step {count}" if count else "after a reset"
-    for _, agent in np.argwhere(~np.isfinite(view.obs).all(axis=-1)):
+    obs, legal, state, alive = map(np.asarray, view)
+    for _, agent in np.argwhere(~np.isfinite(obs).all(axis=-1)):
         raise UserError(f"agent {agent} has an observation that is not finite {when}.")
-    if not np.isfinite(view.state).all():
+    if not np.isfinite(state).all():
         raise UserError(f"the task's state is not finite {when}.")
-    for _, agent in np.argwhere(~view.legal.any(axis=-1) & view.alive & ~over[:, None]):
+    for _, agent in np.argwhere(~legal.any(axis=-1) & alive & ~over[:, None]):
         raise UserError(
             f"agent {agent} has no legal action {when}. Leave it one that does nothing, or mark it as done."
         )

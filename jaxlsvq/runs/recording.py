@@ -35,9 +35,8 @@ def record(program: Program, policy: Policy, member: int, numbers: range) -> lis
     params, occasion = member_policy(policy, member)
 
     def noise(step: Array | int) -> Array:
-        return episode_noise(
-            env, learner, program.seeds[member], jnp.int32(occasion), step, jnp.array(numbers)
-        )
+        seed = jnp.uint32(program.seeds[member])
+        return episode_noise(env, learner, seed, jnp.int32(occasion), step, jnp.array(numbers))
 
     @jax.jit
     def step(params: Tree, before: Actors, count: Array) -> tuple[Actors, Episode, Array]:

@@ -89,7 +89,7 @@ def legal_actions(battle_map: BattleMap, units: Units) -> Bool[Array, "B N A"]:
         return jnp.pad(targets, ((0, 0), (FIRST_TARGET, actions - FIRST_TARGET - targets.shape[1]), (0, 0)))
 
     action = np.arange(actions)[:, None]
-    legal = (action == STOP) | ((action < STOP) & units.alive[allies, None])
+    legal = (units.alive[allies, None] & (action < STOP)) | (action == STOP)
     legal |= as_actions(attackable(battle_map, units, "order_range", allies, slice(agents, None)))
     if battle_map.has("heals"):
         legal |= as_actions(healable(battle_map, units, allies))
