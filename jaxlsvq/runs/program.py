@@ -89,9 +89,7 @@ class Program:
         """The state's shapes, types and places on the mesh. Finding them compiles nothing."""
 
         def placed(spec: PartitionSpec, leaf: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
-            # XLA never splits an empty array.
-            sharding = NamedSharding(self.mesh, spec if leaf.size else SHARED)
-            return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding)
+            return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=NamedSharding(self.mesh, spec))
 
         shapes = self._traced_init.out_info
         return jax.tree.map(placed, jax.tree.broadcast(STATE_LAYOUT, shapes), shapes)
