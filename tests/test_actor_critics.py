@@ -83,6 +83,7 @@ def test_each_pass_takes_every_sequence_once():
     assert chosen.shape == (7, 2, 4)
 
 
+@pytest.mark.slow
 def test_the_authors_start_is_orthogonal_with_a_small_head():
     rig = Rig("algo=mappo preset=paper", BATTLE)
     view = jax.tree.map(lambda leaf: leaf[0], rig.gather(1)[1].seen)
@@ -104,6 +105,7 @@ def test_the_authors_start_is_orthogonal_with_a_small_head():
         pytest.param("algo=roma replay={sequences:64,batch:8,warmup:8}", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_statistics_of_the_whole_batch_do_not_depend_on_the_devices(settings):
     small = settings, toy("Cue"), "algo.width=8 rollout={envs:8,window:6} update={per_rollout:2,damping:1e-3}"
     one, two = (program_of(*small, devices=mesh) for mesh in ((1, 1), (1, 2)))

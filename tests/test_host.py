@@ -140,6 +140,7 @@ def test_a_run_learns_while_its_workers_are_killed(mark, run_dir):
     assert sum(line["train/broken_episodes"] for line in lines) > 0
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_trainer(mark, run_dir):
     job = f"{VDN} {hosted('Counter', 'fault=hang')} run_dir={run_dir}"
     with subprocess.Popen(command("train", *job.split())) as trainer:

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import slow, words
+from helpers import words
 
 from jaxlsvq.envs.battle import physics
 from jaxlsvq.envs.battle.enemy import enemy_actions
@@ -258,7 +258,8 @@ def scripted_win_rate(env, rule, count=1000):
     )(noise)
 
 
-@pytest.mark.parametrize("rule", [slow("nearest"), "weakest"])
+@pytest.mark.parametrize("rule", ["nearest", "weakest"])
+@pytest.mark.slow
 def test_scripted_teams_lose_mmm2_but_not_the_even_map(rule):
     assert scripted_win_rate(ENV, rule) < 0.02
     assert scripted_win_rate(BattleEnv(MAPS["MMM"]), rule, count=200) > 0.1

@@ -162,6 +162,7 @@ def test_a_wrong_name_is_refused(settings, message):
         make_env(settings_of(settings).env)
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_battle_and_notices_a_change_to_the_file(saved, run_dir, tmp_path):
     job = "algo=vdn", *SMALL.split(), "total_steps=100", f"run_dir={run_dir}"
     run("train", *job, saved(DUEL))

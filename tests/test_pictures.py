@@ -5,7 +5,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from helpers import SMALL, Rig, program_of, slow
+from helpers import SMALL, Rig, program_of
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle, RegularPolygon
@@ -69,11 +69,12 @@ def test_a_battle_shows_units_health_orders_and_subtasks():
     ("settings", "width"),
     [
         ("algo=lsvq_maddpg env=predator_prey", 32),
-        slow("algo=ldsa env=mpe", 16),
-        slow("algo=roma env.map=corridor", 3),
-        slow("algo=rode env=matrix_multistep", 16),
+        ("algo=ldsa env=mpe", 16),
+        ("algo=roma env.map=corridor", 3),
+        ("algo=rode env=matrix_multistep", 16),
     ],
 )
+@pytest.mark.slow
 def test_every_subtask_method_gets_its_figure(tmp_path, settings, width):
     program, episodes = untrained_episodes(f"{settings} {'env.max_steps=4' * ('matrix' not in settings)}")
     obs, encoding, subtask = sampled_steps(episodes)

@@ -83,6 +83,7 @@ def test_rates_and_budgets_are_inputs_of_one_program():
 
 
 @pytest.mark.parametrize("members", [1, 2])
+@pytest.mark.slow
 def test_replay_is_updated_in_place_and_its_size_is_known_ahead(members):
     program = program_of("algo=vdn env.map=3m", SMALL, f"replay.sequences=20000 num_seeds={members}")
     state = program.init()

@@ -184,6 +184,7 @@ def test_with_no_sound_checkpoint_nothing_is_overwritten(halfway):
     assert contents(halfway) == before
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_leaves_the_last_checkpoint_whole(finished, halfway):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
@@ -311,6 +312,7 @@ def test_evaluate_repeats_the_final_score_on_other_devices_from_a_moved_folder(h
     assert policy < training / 3
 
 
+@pytest.mark.slow
 def test_evaluate_on_jaxmarls_engine_prints_only_json(finished):
     result = run("evaluate", finished[0], "env.engine=jaxmarl", "--episodes", "1e1", "--json")
     assert [json.loads(line)["episodes"] for line in result.stdout.splitlines()] == [10, 10]
@@ -333,6 +335,7 @@ def test_help_lists_the_choices_without_importing_jax(name):
     assert not imported & {"jax", "numpy", "hydra", "wandb"}
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar(run_dir):
     import pty
     import termios

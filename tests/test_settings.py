@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from helpers import ALGOS, settings_of
+from helpers import ALGOS, settings_of, slow
 
 from jaxlsvq.config_files import CONFIGS, choices, read_yaml
 from jaxlsvq.envs import make_env
@@ -181,10 +181,15 @@ def test_an_lsvq_form_is_its_algorithm_with_another_head(algo):
     assert both == built
 
 
-def test_every_shipped_combination_composes():
-    envs = "smax", "matrix", "matrix_multistep", "smacv2", "grf", "mamujoco"
-    for algo, env, preset in itertools.product(ALGOS, envs, choices("preset")):
+@pytest.mark.parametrize(
+    "env", ["smax", *map(slow, ("matrix", "matrix_multistep", "smacv2", "grf", "mamujoco"))]
+)
+def test_every_algorithm_composes(env):
+    for algo, preset in itertools.product(ALGOS, choices("preset")):
         assert settings_of(f"algo={algo} env={env} preset={preset}").algo.name == algo
+
+
+def test_every_experiment_composes():
     for name, preset in itertools.product(choices("experiment"), choices("preset")):
         assert settings_of(f"experiment={name} preset={preset}").preset == preset
 

@@ -99,7 +99,7 @@ def test_all_stock_maps_are_there():
     assert set(STOCK_MAPS) == set(smax.smax_env.MAP_NAME_TO_SCENARIO)
 
 
-QUICK_MAPS = ("3s5z_vs_3s6z", "6h_vs_8z", "smacv2_5_units")
+QUICK_MAPS = ("3s5z_vs_3s6z", "smacv2_5_units")
 
 
 @pytest.mark.parametrize("name", [name if name in QUICK_MAPS else slow(name) for name in STOCK_MAPS])

@@ -56,6 +56,7 @@ def test_one_subtask_is_a_plain_head():
 
 
 @pytest.mark.parametrize(("algo", "roles"), [("roma", 8), ("rode", 3), ("ldsa", 4)])
+@pytest.mark.slow
 def test_roles_are_logged_as_subtasks_are(algo, roles):
     rig = Rig(f"algo={algo} {'algo.clusters=3' * (algo == 'rode')}", BATTLE)
     rig.params = jax.jit(rig.learner.init)(
@@ -136,6 +137,7 @@ def test_rode_forms_its_roles_once_whenever_the_run_is_cut():
     assert_trees_close(later, onward(program.init(), 400))
 
 
+@pytest.mark.slow
 def test_roma_acts_with_the_moments_that_it_learnt_with():
     rig = Rig("algo=roma", BATTLE)
     rig.params["moments"] = jax.tree.map(np.ones_like, rig.params["moments"])
