@@ -75,6 +75,7 @@ def test_a_failed_reset_is_tried_again(lanes):
     assert task.env.pool.failures == 3
 
 
+@pytest.mark.slow
 def test_members_share_one_call_and_depend_on_neither_each_other_nor_the_workers(monkeypatch):
     job = VDN, hosted("Counter", "short=2 long=9 max_cycles=7"), "eval.episodes=500"
     together, alone = (

@@ -187,6 +187,7 @@ def test_an_unused_code_restarts_only_if_asked(share, moves, batch):
     assert (codes != rig.params["subtasks"]["codes"]).any(axis=1).tolist() == [False, moves]
 
 
+@pytest.mark.slow
 def test_mavens_episode_losses_do_not_depend_on_where_a_window_begins():
     rig = Rig("algo=maven", BATTLE)
     noise = words(1, 10, 3, noise_width(rig.env, rig.learner))

@@ -1,10 +1,12 @@
-"""Every algorithm learns. The slow tier holds the checks on the shipped settings."""
+"""Every algorithm learns with the shipped settings. test_contract.py has the quick checks of learning."""
 
 import json
 
 import numpy as np
 import pytest
-from helpers import ALGOS, program_of, read_metrics, run, slow, toy
+from helpers import ALGOS, program_of, read_metrics, run, toy
+
+pytestmark = pytest.mark.slow
 
 WITH_PRELUDES = ("lsvq_qmix_pt", "rode")
 WEAK_IN_BATTLE = ("maddpg", "lsvq_maddpg", "facmac_nonmono")
@@ -16,7 +18,7 @@ def final_scores(*settings):
     return program.evaluate(state.weights.average, np.asarray(state.env_steps))
 
 
-@pytest.mark.parametrize(("algo", "payoff"), [slow("qmix", 8), ("lsvq_qmix", 8), slow("vdn", 7)])
+@pytest.mark.parametrize(("algo", "payoff"), [("qmix", 8), ("lsvq_qmix", 8), ("vdn", 7)])
 def test_the_two_step_game(algo, payoff):
     scores = final_scores(
         f"algo={algo}", toy("TwoStep"), "epsilon.end=1 total_steps=5e4 num_seeds=2 eval.episodes=2"
@@ -24,7 +26,6 @@ def test_the_two_step_game(algo, payoff):
     assert (scores.earned == payoff).all()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("algo", [algo for algo in ALGOS if algo != "igm_free_qmix"])
 @pytest.mark.parametrize(
     ("settings", "steps", "score", "mark"),
@@ -40,7 +41,6 @@ def test_shipped_settings_learn(algo, settings, steps, score, mark, run_dir):
     assert read_metrics(run_dir)[-1][score] > mark
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algo", "mark"), [("maddpg", 100), ("lsvq_maddpg", 100), ("facmac", 100), ("mappo", 30)]
 )
@@ -48,7 +48,6 @@ def test_predators_learn_to_catch(algo, mark):
     assert final_scores(f"algo={algo} env=predator_prey").earned.mean() > mark
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "best", "seeds"),
     [
@@ -63,13 +62,11 @@ def test_games_that_a_monotonic_mixer_cannot_represent(settings, best, seeds):
     assert (final_scores(settings, "num_seeds=8").earned[:, 0] == best).sum() >= seeds
 
 
-@pytest.mark.slow
 def test_the_papers_preset_learns(run_dir):
     run("train", "preset=paper", "env.map=3m", "total_steps=1e5", f"run_dir={run_dir}")
     assert read_metrics(run_dir)[-1]["eval/return"] > 0.7
 
 
-@pytest.mark.slow
 def test_a_policy_scores_the_same_on_jaxmarls_simulator(run_dir):
     run("train", "env.map=3m", "env.engine=jaxmarl", "total_steps=2e5", f"run_dir={run_dir}")
     ours, theirs = (

@@ -108,6 +108,7 @@ def test_a_longer_budget_continues_the_same_curve(finished, halfway):
     assert contents(halfway) == before
 
 
+@pytest.mark.slow
 def test_killed_at_any_moment_it_gives_the_same_curve(finished, run_dir):
     metrics, partial = run_dir / "metrics.jsonl", run_dir / "checkpoints" / "partial"
 
