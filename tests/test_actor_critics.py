@@ -102,7 +102,7 @@ def test_the_authors_start_is_orthogonal_with_a_small_head():
     "settings",
     [
         "algo=mappo replay={batch:4,warmup:1}",
-        pytest.param("algo=roma replay={sequences:64,batch:8,warmup:8}", marks=pytest.mark.slow),
+        "algo=roma replay={sequences:64,batch:8,warmup:8}",
     ],
 )
 @pytest.mark.slow

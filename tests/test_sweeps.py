@@ -4,7 +4,7 @@ import json
 
 import jax
 import pytest
-from helpers import ALGOS, SMALL, assert_trees_close, read_metrics, run, settings_of, toy
+from helpers import ALGOS, SMALL, assert_trees_close, read_metrics, run, settings_of, slow, toy
 
 from jaxlsvq.errors import TooLargeError, UserError
 from jaxlsvq.runs import sweeps
@@ -62,11 +62,10 @@ def test_bad_sweeps(sweep, message):
     ("common", "sweep", "lone"),
     [
         ("algo=vdn", "lr:[1e-2,1e-3],algo.gamma:[0.9,0.5]", "lr=1e-2 algo.gamma=0.5"),
-        pytest.param(
+        slow(
             "algo=dave algo.samples=4",
             "algo.novelty.start:[0.5,0],lr:[1e-2,1e-3]",
             "algo.novelty.start=0 lr=1e-2",
-            marks=pytest.mark.slow,
         ),
     ],
 )
