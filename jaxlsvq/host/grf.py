@@ -19,7 +19,8 @@ from jaxlsvq.host.simulator import Description, Moment, Simulator
 
 # gym prints that it is unmaintained, and warns of the old interface that football needs.
 with redirect_stderr(io.StringIO()):
-    from gfootball.env import create_environment
+    from gfootball.env.config import Config
+    from gfootball.env.football_env_core import FootballEnvCore
     from gfootball_engine import e_PlayerRole
 warnings.filterwarnings("ignore", category=DeprecationWarning, module="gym")
 
@@ -36,18 +37,20 @@ class Football(Simulator):
 
     With `players="controlled"` an agent observes the player that its action will move, who is never the
     goalkeeper. With `"last"` the agents observe the last players of the team sheet, whoever they move.
+
+    The library's Gym wrapper copies the pitch for every player, twice a step, so we drive the core within it.
     """
 
     def __init__(self, scenario: str, players: str, max_steps: int | None) -> None:
         (self.agents, self.opponents), self.follows = TEAMS[scenario], players == "controlled"
         level, self.max_steps = f"academy_{scenario}", max_steps or LIMIT
-        self.env = create_environment(
-            _with_automatic_keeper(level) if self.follows else level,
-            representation="raw",
-            number_of_left_players_agent_controls=self.agents,
+        options = {
+            "level": _with_automatic_keeper(level) if self.follows else level,
+            "players": [f"agent:left_players={self.agents}"],
             # Otherwise each copy tosses a coin for this once, before any seed.
-            other_config_options={"reverse_team_processing": False},
-        )
+            "reverse_team_processing": False,
+        }
+        self.env = FootballEnvCore(Config(options))
         self.legal, self.alive = np.ones((self.agents, ACTIONS), bool), np.ones(self.agents, bool)
         self.mates = np.nonzero(~np.eye(self.agents, dtype=bool))[1].reshape(self.agents, -1)
         self.distance = 0.0
@@ -59,25 +62,26 @@ class Football(Simulator):
         )
 
     def reset(self, seed: int) -> Moment:
-        random.seed(seed)  # The engine's seed is drawn from here; `env.seed` does nothing.
-        return self._look(self.env.reset())
+        random.seed(seed)  # The engine's seed is drawn from here.
+        self.env.reset()
+        return self._look(self.env.observation())
 
     def step(self, action: np.ndarray) -> Moment:
-        raw, _, done, info = self.env.step(action.tolist())
-        before, moment, scored = self.distance, self._look(raw), info["score_reward"] > 0
+        pitch, goals, done, _ = self.env.step(action.tolist())
+        before, moment, scored = self.distance, self._look(pitch), goals > 0
         # After a goal the ball is already back on the centre spot.
         reward = GOAL_REWARD if scored else APPROACH_REWARD * (before - self.distance)
-        in_own_half = min(raw[0]["ball"][0], *raw[0]["left_team"][self._team(raw), 0]) < 0
+        in_own_half = min(pitch["ball"][0], *pitch["left_team"][self._team(pitch), 0]) < 0
         return moment._replace(reward=reward, terminated=done or in_own_half, won=scored)
 
     def close(self) -> None:
         self.env.close()
 
-    def _team(self, raw: list[dict[str, Any]]) -> list[int]:
-        return [each["active"] for each in raw] if self.follows else list(range(-self.agents, 0))
+    def _team(self, pitch: dict[str, Any]) -> list[int]:
+        return pitch["left_agent_controlled_player"] if self.follows else list(range(-self.agents, 0))
 
-    def _look(self, raw: list[dict[str, Any]]) -> Moment:
-        pitch, team, count = raw[0], self._team(raw), self.agents
+    def _look(self, pitch: dict[str, Any]) -> Moment:
+        team, count = self._team(pitch), self.agents
         ours, our_motion = pitch["left_team"][team], pitch["left_team_direction"][team]
         theirs, their_motion = (
             pitch[name][: self.opponents] for name in ("right_team", "right_team_direction")
