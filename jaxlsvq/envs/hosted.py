@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import custom_vmap
 from jax.experimental import io_callback
-from jaxtyping import Bool, UInt32
+from jaxtyping import Bool, UInt8, UInt32
 
 from jaxlsvq.envs.protocol import Env
 from jaxlsvq.errors import UserError
@@ -45,7 +45,19 @@ SIMULATORS = {
 }
 """Each one's class in `jaxlsvq.host`, and how to install it."""
 
-REPLIED = (*View._fields, "reward", "terminated", "truncated", "won", "sound")
+
+def _packed(fields: dict[str, Array], layout: np.dtype) -> UInt8[Array, "*lanes bytes"]:
+    """Rows as NumPy lays them out. A callback costs far more for each array than for each byte."""
+    lanes = fields["kind"].shape
+    columns = (jnp.astype(fields[name], layout[name].base).reshape(*lanes, -1) for name in layout.names or ())
+    return jnp.concatenate([column.view(jnp.uint8) for column in columns], axis=-1)
+
+
+def _unpacked(rows: UInt8[Array, "*lanes bytes"], layout: np.dtype) -> dict[str, Array]:
+    return {
+        name: rows[..., start : start + of.itemsize].view(of.base).reshape(rows.shape[:-1] + of.shape)
+        for name, (of, start, *_) in (layout.fields or {}).items()
+    }
 
 
 @dataclass
@@ -109,11 +121,10 @@ class HostEnv(Env):
         # Left to itself, `vmap` would call the host for one member after another.
         @custom_vmap
         def call(kind: Array, seed: Array, action: Array) -> dict[str, Array]:
-            fields = {name: self.pool.reply[name] for name in REPLIED}
-            shapes = {
-                name: jax.ShapeDtypeStruct(kind.shape + of.shape, of.base) for name, of in fields.items()
-            }
-            return io_callback(self._run, shapes, kind, seed, action)
+            slot = 2 * jnp.arange(kind.size).reshape(kind.shape) + self.evaluating
+            orders = _packed({"slot": slot, "kind": kind, "seed": seed, "action": action}, self.pool.order)
+            replies = jax.ShapeDtypeStruct((*kind.shape, self.pool.reply.itemsize), jnp.uint8)
+            return _unpacked(io_callback(self._run, replies, orders), self.pool.reply)
 
         @call.def_vmap
         def for_all_members(members: int, batched: list[bool], *given: Array) -> tuple[dict, dict]:
@@ -121,27 +132,25 @@ class HostEnv(Env):
                 each if has_axis else jnp.broadcast_to(each, (members, *each.shape))
                 for each, has_axis in zip(given, batched, strict=True)
             )
-            return call(*whole), dict.fromkeys(REPLIED, True)
+            replies = call(*whole)
+            return replies, dict.fromkeys(replies, True)
 
         got = call(jnp.where(self.active, kind, IDLE), noise[:, 0], action)
         # A blank view may reach a learner, masked out. With no legal action, gradients would be NaN.
         view = View(got["obs"], select(got["sound"], got["legal"], True), got["state"], got["alive"])
         return view, TimeStep(got["reward"], got["terminated"], got["won"], got["truncated"]), got["sound"]
 
-    def _run(self, kind: Array, seed: Array, action: Array) -> dict[str, np.ndarray]:
+    def _run(self, orders: UInt8[Array, "*lanes bytes"]) -> UInt8[np.ndarray, "*lanes reply"]:
         """This never raises, which would cost the trainer its donated state. `check` does, later."""
-        pool, lanes = self.pool, math.prod(kind.shape)
+        pool, lanes = self.pool, orders.shape[:-1]
         try:
-            orders = np.empty(kind.shape, pool.order)
-            orders["slot"] = 2 * np.arange(lanes).reshape(kind.shape) + self.evaluating
-            orders["kind"], orders["seed"], orders["action"] = map(np.asarray, (kind, seed, action))
-            replies = pool.run(orders.reshape(lanes)).reshape(kind.shape)
+            replies = pool.run(np.asarray(orders).view(pool.order).ravel())
         except BaseException as error:
-            pool.gave_up, replies = error, np.zeros(kind.shape, pool.reply)
+            pool.gave_up, replies = error, np.zeros(math.prod(lanes), pool.reply)
         if pool.gave_up and self.evaluating:
             # Or it would replay its broken episodes for ever. Nobody reads these scores.
             replies["sound"] = replies["terminated"] = True
-        return {name: replies[name] for name in REPLIED}
+        return replies.view(np.uint8).reshape(*lanes, -1)
 
 
 def make_hosted(settings: HostSettings, cores: int) -> HostEnv:

@@ -43,7 +43,7 @@ class Body(Simulator):
     def __init__(self, task: str, bins: int | None, depth: int, max_steps: int | None) -> None:
         self.bins, self.max_steps = bins, max_steps or LIMIT
         team = split_body(task, depth, self.max_steps)
-        self.env, seen = team.single_agent_env, list(team.observation_factorization.values())
+        self.env, seen = team.single_agent_env.unwrapped, list(team.observation_factorization.values())
         self.owners = np.argsort([joint.act_ids for (joint,) in team.agent_action_partitions])
         self.strongest = self.env.action_space.high
         self.shown = np.arange(max(map(len, seen))) < np.array([[len(each)] for each in seen])

@@ -5,6 +5,7 @@ Each message to the trainer is a pickled pair: a tag below, and plain Python val
 
 from __future__ import annotations
 
+import os
 import pickle
 import pkgutil
 import socket
@@ -76,6 +77,9 @@ def _refuse_nonsense(replies: np.ndarray) -> None:
 
 def serve(descriptor: int) -> None:
     """Answer the setup with the task's description, and then orders with replies until the line closes."""
+    with suppress(AttributeError, OSError):  # Only Linux has it.
+        # A worker that wakes then lets the trainer finish giving out the other workers' orders.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     line, bench = connection.makefile("rwb"), None
