@@ -26,7 +26,7 @@ RESULTS = Path(__file__).parent / "results"
 PEER_SILENCE_S = 150
 
 # Compilation counts, so neither side may find a cache.
-COLD = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+COLD = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
 def parser(

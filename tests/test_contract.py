@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 from helpers import ALGOS, assert_trees_close, program_of, spoilt, toy
+from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxlsvq.runs.checkpoints import Checkpoints
 from jaxlsvq.runs.snapshot import Progress, from_items, to_items
@@ -89,6 +90,17 @@ def test_members_are_independent(program, early):
         *(jax.tree.map(lambda leaf: leaf[0], (each.weights, each.ring)) for each in (early, state))
     )
     assert (state.ring.last_action[1] != early.ring.last_action[1]).any()
+
+
+def test_a_chunk_needs_no_host_and_lowers_for_accelerators(program, early):
+    limits = jax.device_put((np.int32(900), np.int32(FOREVER)), NamedSharding(program.mesh, PartitionSpec()))
+    state = program.place(early, program.shapes)
+    with jax.transfer_guard("disallow_explicit"):
+        state = jax.block_until_ready(program.compiled("chunk")(state, program.hypers, *limits))
+    assert np.min(state.env_steps) >= 900
+    # Export refuses host callbacks, and calls into libraries whose interface may change.
+    for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
+    assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized
 
 
 def test_a_resume_is_exact(program, early, tmp_path):

@@ -191,7 +191,7 @@ def test_a_write_that_fails_leaves_the_last_checkpoint_whole(finished, halfway):
         resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
 
     before = contents(halfway / "checkpoints")
-    uncached = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    uncached = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     messages = run(
         "train", *JOB, TOTAL, f"run_dir={halfway}", status=1, preexec_fn=little_room, env=uncached
     ).stderr

@@ -19,6 +19,7 @@ from jaxlsvq.learners import make_learner
 from jaxlsvq.ops.trees import each_member
 from jaxlsvq.own import blaming
 from jaxlsvq.runs import hosts
+from jaxlsvq.runs.cache import keep_compiled_programs
 from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, usable_cores
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.host import HostSettings
@@ -67,6 +68,7 @@ class Program:
 
     def __init__(self, settings: Settings, mesh: Mesh | None = None) -> None:
         self.settings = settings
+        keep_compiled_programs()
         # The mesh comes first: importing JaxMARL starts the backend.
         on_host = isinstance(settings.env, HostSettings)
         if on_host and hosts.count() > 1:
@@ -138,11 +140,15 @@ class Program:
         if name == "init":
             return self._traced_init.lower()
         if name == "chunk":
-            chunk = self._spread(self.trainer.chunk, (STATE_LAYOUT, BY_MEMBER, SHARED, SHARED), STATE_LAYOUT)
-            return jax.jit(chunk, donate_argnums=0).lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
+            return self.jitted_chunk.lower(self.shapes, self.hypers, np.int32(0), np.int32(0))
         episodes_of = partial(play, self.env.for_evaluation(), self.learner)
         scores = self._spread(episodes_of, (BY_MEMBER, BY_MEMBER, BY_MEMBER, PartitionSpec(PARTS)), BY_PART)
         return jax.jit(scores).lower(self.shapes.weights.average, *self._wave_inputs(self.seeds, 0))
+
+    @cached_property
+    def jitted_chunk(self) -> jax.stages.Wrapped:
+        chunk = self._spread(self.trainer.chunk, (STATE_LAYOUT, BY_MEMBER, SHARED, SHARED), STATE_LAYOUT)
+        return jax.jit(chunk, donate_argnums=0)
 
     def _wave_inputs(self, occasions: np.ndarray, first: int) -> tuple[Tree, ...]:
         episodes = np.arange(first, first + self._wave, dtype=np.int32)

@@ -1,0 +1,111 @@
+"""Win rate against seconds from process start, for LSVQ-QMIX's defaults and for JaxMARL's recurrent IPPO."""
+
+import json
+import math
+import subprocess
+import tempfile
+import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import batched
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.common import COLD, command, peer_lines
+
+GOAL = 0.8
+BUDGET = 3_000_000
+PEER_WINDOW = 16_384
+"""The steps over which the peer's win rate is averaged."""
+
+RETUNED = {
+    "GRU_HIDDEN_DIM": 64,
+    "FC_DIM_SIZE": 64,
+    "NUM_ENVS": 64,
+    "NUM_STEPS": 32,
+    "UPDATE_EPOCHS": 2,
+    "NUM_MINIBATCHES": 2,
+    "CLIP_EPS": 0.2,
+    "TOTAL_TIMESTEPS": BUDGET,
+}
+PEERS: dict[str, dict[str, Any]] = {
+    "shipped": {"NUM_ENVS": 128, "NUM_STEPS": 128},
+    "retuned": RETUNED,
+    "retuned_entropy": RETUNED | {"ENT_COEF": 0.002},
+    "retuned_epochs": RETUNED | {"UPDATE_EPOCHS": 4, "LR": 2e-3},
+    "retuned_envs": RETUNED | {"NUM_ENVS": 128, "NUM_MINIBATCHES": 4},
+}
+
+
+class Point(NamedTuple):
+    """`steps` are those of each member, and `win_rate` is the members' mean."""
+
+    seconds: float
+    steps: float
+    win_rate: float
+
+
+def ours(map_name: str, seed: int, members: int = 1) -> Generator[Point]:
+    """Greedy evaluations of 128 episodes, every 25,000 steps."""
+    settings = f"env.map={map_name} seed={seed} num_seeds={members} total_steps={BUDGET}"
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = command(
+            "train", *f"{settings} eval.every=25000 eval.episodes=128".split(), f"run_dir={folder}"
+        )
+        path, began = Path(folder) / "metrics.jsonl", time.monotonic()
+        with subprocess.Popen(arguments, env=COLD) as process:
+            try:
+                for lines in batched(_followed(path, process), members, strict=True):
+                    steps, won = (
+                        mean(line[name] for line in lines) for name in ("env_steps", "eval/win_rate")
+                    )
+                    yield Point(time.monotonic() - began, steps, won)
+            finally:
+                process.kill()
+
+
+def theirs(checkout: Path, peer: str, map_name: str, seed: int, members: int = 1) -> Generator[Point]:
+    """Its training win rate, the only one that it logs."""
+    settings = PEERS[peer] | {"MAP_NAME": map_name, "SEED": seed, "NUM_SEEDS": members}
+    window = PEER_WINDOW // (settings["NUM_ENVS"] * settings["NUM_STEPS"])
+    recent: deque[float] = deque(maxlen=window * members)
+    with closing(peer_lines(checkout, "ippo", settings)) as logged:
+        for count, lines in enumerate(batched(logged, members, strict=False), 1):
+            recent.extend(line["win_rate"] for line in lines)
+            if count >= window:
+                yield Point(lines[-1]["wall_s"], lines[-1]["env_step"], np.nanmean(recent).item())
+
+
+def to_goal(points: Generator[Point], cap_s: float = math.inf) -> dict[str, Any]:
+    """Stop the run at the goal or the cap. If it has not `reached` the goal, `seconds` is a lower bound."""
+    curve = []
+    with closing(points):
+        for point in points:
+            curve.append(point)
+            if point.win_rate >= GOAL or point.seconds > cap_s:
+                break
+    first, last = curve[0], curve[-1]
+    thinned = curve[:: -max(len(curve) // 30, 1)][::-1]
+    return {
+        "reached": last.win_rate >= GOAL,
+        "seconds": round(last.seconds, 1),
+        "steps": round(last.steps),
+        "member_steps_per_s": round((last.steps - first.steps) / (last.seconds - first.seconds or math.inf)),
+        "seconds and win rate": " ".join(f"{each.seconds:.1f}:{each.win_rate:.2f}" for each in thinned),
+    }
+
+
+def _followed(path: Path, process: subprocess.Popen) -> Iterator[dict[str, float]]:
+    """A running process's lines of metrics."""
+    seen = 0
+    while process.poll() is None:
+        time.sleep(0.1)
+        whole = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+        yield from map(json.loads, whole[seen:])
+        seen = len(whole)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
