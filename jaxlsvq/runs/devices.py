@@ -49,7 +49,7 @@ def make_mesh(members: int, parts: int) -> Mesh:
     return Mesh(np.array([own[: rows * columns] for own in shares]).reshape(-1, columns), (MEMBERS, PARTS))
 
 
-def compiler_options(mesh: Mesh) -> dict[str, Any]:
+def compiler_options(mesh: Mesh, runs_once: bool = False) -> dict[str, Any]:
     """XLA options for a CPU run, less any that the user has set."""
     if not on_cpu(mesh):
         return {}
@@ -60,6 +60,8 @@ def compiler_options(mesh: Mesh) -> dict[str, Any]:
         # Threads within a product would only get in the way of the other cores' devices.
         "xla_cpu_multi_thread_eigen": len(mesh.local_devices) < usable_cores(),
     }
+    if runs_once:
+        options["xla_backend_optimization_level"] = 1
     return {name: value for name, value in options.items() if name not in _user_flags()}
 
 

@@ -128,7 +128,7 @@ class Program:
         if missing:
             with ThreadPoolExecutor() as pool:
                 jobs = {
-                    name: pool.submit(self.lower(name).compile, compiler_options(self.mesh))
+                    name: pool.submit(self.lower(name).compile, compiler_options(self.mesh, name == "init"))
                     for name in missing
                 }
             self._compiled |= {name: job.result() for name, job in jobs.items()}
