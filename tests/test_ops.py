@@ -5,6 +5,7 @@ import pytest
 from helpers import words
 from scipy.stats import chisquare
 
+from jaxlsvq.ops import trees
 from jaxlsvq.ops.choice import distinct_below, epsilon_greedy, greedy, random_legal, uniform
 from jaxlsvq.ops.quantise import kmeans, nearest_code, reseed
 from jaxlsvq.ops.returns import lambda_returns
@@ -67,3 +68,14 @@ def test_kmeans_finds_clusters_despite_repeated_and_uncounted_points():
 def test_reseeding_moves_only_stale_codes():
     points, codes = jnp.array([[0.0], [1], [5]]), jnp.array([[-9.0], [0.5]])
     assert reseed(points, jnp.ones(3, bool), codes, jnp.array([True, False])).tolist() == [[5], [0.5]]
+
+
+def test_a_sum_over_rows_is_the_same_in_turn_and_at_once(monkeypatch):
+    def total():
+        return trees.sum_over(
+            lambda left, right: (left * right, left), jnp.arange(6).reshape(3, 2), jnp.arange(3)
+        )
+
+    for branch in ("cpu", "default"):
+        monkeypatch.setattr(jax.lax, "platform_dependent", lambda chosen=branch, **each: each[chosen]())
+        assert np.array(total()).tolist() == [[10, 13], [6, 9]]

@@ -33,6 +33,19 @@ def add(left: Tree, right: Tree) -> Tree:
     return jax.tree.map(jnp.add, left, right)
 
 
+def sum_over(term: Callable[..., Tree], *rows: Array) -> Tree:
+    """The sum of `term` over the rows' first axis. A CPU adds one row at a time, which stays in its cache."""
+
+    def in_turn() -> Tree:
+        start = zeros(jax.eval_shape(term, *(each[0] for each in rows)))
+        return lax.scan(lambda total, row: (add(total, term(*row)), None), start, rows)[0]
+
+    def at_once() -> Tree:
+        return jax.tree.map(lambda terms: terms.sum(axis=0), jax.vmap(term)(*rows))
+
+    return lax.platform_dependent(cpu=in_turn, default=at_once)
+
+
 def size_in_bytes(tree: Tree) -> int:
     """The bytes that the arrays, or the shapes that stand for them, take."""
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))

@@ -10,6 +10,7 @@ from jaxlsvq.envs.battle import units as rules
 from jaxlsvq.envs.battle.maps import BattleMap
 from jaxlsvq.envs.battle.state import Units, figure
 from jaxlsvq.envs.battle.units import TICK
+from jaxlsvq.ops.trees import sum_over
 
 
 class Orders(NamedTuple):
@@ -71,4 +72,5 @@ def targeted(values: Shaped[Array, "U B"], target: Int[Array, "U B"]) -> Shaped[
 
 def _received(target: Array, amount: Array) -> Array:
     """For each unit, the sum of the amounts aimed at it."""
-    return jnp.where(target[:, None] == jnp.arange(len(target))[:, None], amount[:, None], 0).sum(axis=0)
+    units = jnp.arange(len(target))[:, None]
+    return sum_over(lambda aim, dealt: jnp.where(aim == units, dealt, 0), target, amount)

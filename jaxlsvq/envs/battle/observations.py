@@ -3,12 +3,13 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Bool, Float
 
 from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, STOP, BattleMap
 from jaxlsvq.envs.battle.physics import heading
-from jaxlsvq.envs.battle.state import Units, attackable, figure, healable, within
+from jaxlsvq.envs.battle.state import Units, attackable, figure, healable
 from jaxlsvq.envs.battle.units import MAX_ENERGY
 
 OWN_FEATURES = 4
@@ -34,39 +35,40 @@ def state_size(battle_map: BattleMap) -> int:
 
 def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
     """Each agent's view of every other unit in sight, then of itself. A dead agent sees zeros."""
-    agents, count = len(battle_map.allies), battle_map.units
-    visible = within(battle_map, units, "sight", slice(agents), slice(None))
-    before_self = np.arange(count - 1) < np.arange(agents)[:, None]
-    visible = jnp.where(before_self[..., None], visible[:, :-1], visible[:, 1:])
-    own = _own_features(battle_map, units, _cooldown(battle_map, units))[:agents]
-    # Each visibility bit is repeated over its unit's columns, and the agent's own features follow.
-    repeats = [SEEN_FEATURES + _closing_features(battle_map)] * (count - 1) + [1] * own.shape[1]
-    factors = jnp.concatenate([visible, own], axis=1).transpose(2, 0, 1).reshape(-1, len(repeats))
-    factors = _take_columns(factors, np.repeat(np.arange(len(repeats)), repeats))
-    return _others(battle_map, units) * factors.reshape(-1, agents, obs_size(battle_map))
-
-
-def _others(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
-    """The features of every unit but the agent, with positions made relative, padded with ones."""
     agents, size = len(battle_map.allies), obs_size(battle_map)
+    table = _seen_features(battle_map, units)
+    slot, feature = np.divmod(np.arange(size), table.shape[1])
+
+    def in_slots(values: Float[Array, "U #features B"]) -> Float[Array, "B N O"]:
+        """Slot j shows unit j, or unit j + 1 from the agent's own index on."""
+        rows = _laid_out(_laid_out(jnp.concatenate([values, values[:1]])).transpose(2, 0, 1))
+        rows = _laid_out(jnp.broadcast_to(rows, (*rows.shape[:2], table.shape[1]))).reshape(len(rows), 1, -1)
+        early = slot < np.arange(agents)[:, None]
+        return jnp.where(early, rows[..., :size], rows[..., table.shape[1] :][..., :size])
+
+    # Sight is worked out for each feature, which is quicker than spreading a unit's over its columns.
+    # The dead are infinitely far away.
+    x, y = jnp.where(units.alive, units.x, jnp.inf), units.y
+    sight = jnp.broadcast_to(figure(battle_map, units, "sight"), x.shape)
+    own_x, own_y, sight = (_laid_out(each[:agents].T[..., None]) for each in (x, y, sight))
+    dx, dy = in_slots(x[:, None]) - own_x, in_slots(y[:, None]) - own_y
+    shown = jnp.where(
+        feature == 1, dx * (1 / sight), jnp.where(feature == 2, dy * (1 / sight), in_slots(table))
+    )
+    others = _laid_out(jnp.where(dx * dx + dy * dy < sight**2, shown, 0))
+    own = _own_features(battle_map, units, _cooldown(battle_map, units))[:agents].transpose(2, 0, 1)
+    return lax.dynamic_update_slice(others, own, (0, 0, size - own.shape[-1]))
+
+
+def _seen_features(battle_map: BattleMap, units: Units) -> Float[Array, "U features B"]:
     last_action = np.where(
-        np.arange(battle_map.units)[:, None] < agents,
+        np.arange(battle_map.units)[:, None] < len(battle_map.allies),
         battle_map.action_count(battle_map.allies) - 1,
         battle_map.action_count(battle_map.enemies) - 1,
     ).astype(np.float32)
     aimed = jnp.where(units.action >= FIRST_TARGET, units.action / last_action, 0)
     columns = [units.x, units.y, *heading(units.action), aimed, _cooldown(battle_map, units)]
-    table = _table(battle_map, units, columns)
-    count, width, batch = table.shape
-    flat = _take_columns(table.reshape(-1, batch).T, np.arange(size + width) % (count * width))[:, None]
-
-    # Slot j shows unit j, or unit j + 1 from the agent's own index on.
-    slot, feature = np.divmod(np.arange(size), width)
-    others = jnp.where(slot < np.arange(agents)[:, None], flat[..., :size], flat[..., width:])
-    x, y = (flat[:, 0, axis : agents * width : width, None] for axis in (1, 2))
-    sight = figure(battle_map, units, "sight")[:agents].T[..., None]
-    offset = (others - jnp.where(feature == 1, x, y)) * (1 / sight)
-    return jnp.where(slot < count - 1, jnp.where((feature == 1) | (feature == 2), offset, others), 1)
+    return _table(battle_map, units, columns)
 
 
 def global_state(battle_map: BattleMap, units: Units) -> Float[Array, "B S"]:
@@ -115,10 +117,10 @@ def _table(battle_map: BattleMap, units: Units, columns: list[Array]) -> Float[A
     return jnp.concatenate([jnp.stack([health, *columns], axis=1), bits], axis=1)
 
 
-def _take_columns(rows: Array, columns: np.ndarray) -> Array:
-    """`rows[:, columns]` as a product.
+def _laid_out(values: Array) -> Array:
+    """The same values, written to memory row by row.
 
-    XLA would fuse a gather, a transpose or a repeat into the loop that writes the observations, and
-    that loop would then take one number at a time. A product's result is laid out in memory first.
+    XLA would fuse a transpose or a repeat into the loop that writes the observations, and that loop would
+    then take one number at a time.
     """
-    return jnp.matmul(rows, np.float32(np.arange(rows.shape[1])[:, None] == columns), precision="highest")
+    return lax.optimization_barrier(with_layout_constraint(values, Layout(tuple(range(values.ndim)))))

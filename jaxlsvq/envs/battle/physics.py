@@ -10,6 +10,7 @@ from jaxlsvq.envs.battle.combat import Orders, fight, targeted
 from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, STOP, BattleMap
 from jaxlsvq.envs.battle.state import Units, damage_table, figure, kinds, lookup
 from jaxlsvq.envs.battle.units import TICK
+from jaxlsvq.ops.trees import sum_over
 from jaxlsvq.types import TimeStep
 
 WIN_BONUS = 1.0
@@ -52,11 +53,18 @@ def outcome(battle_map: BattleMap, before: Units, after: Units) -> TimeStep:
 def shove(battle_map: BattleMap, units: Units) -> Units:
     """Push overlapping living units apart. Fliers and ground units pass through each other."""
     radius, flies = figure(battle_map, units, "radius"), figure(battle_map, units, "flies")
-    dx, dy = units.x[None] - units.x[:, None], units.y[None] - units.y[:, None]
-    touching = jnp.where(flies[None] == flies[:, None], radius[None] + radius[:, None], 0)
-    overlap = jnp.maximum(touching / (jnp.sqrt(dx * dx + dy * dy) + 1e-6) - 1, 0)
-    push = jnp.where(units.alive[None] & units.alive[:, None], overlap / 2, 0)
-    return units._replace(x=units.x + (dx * push).sum(axis=0), y=units.y + (dy * push).sum(axis=0))
+
+    def push_from(
+        x: Array, y: Array, its_radius: Array, it_flies: Array, it_lives: Array
+    ) -> tuple[Array, Array]:
+        dx, dy = units.x - x, units.y - y
+        touching = jnp.where(flies == it_flies, radius + its_radius, 0)
+        overlap = jnp.maximum(touching / (jnp.sqrt(dx * dx + dy * dy) + 1e-6) - 1, 0)
+        push = jnp.where(units.alive & it_lives, overlap / 2, 0)
+        return dx * push, dy * push
+
+    east, north = sum_over(push_from, units.x, units.y, radius, flies, units.alive)
+    return units._replace(x=units.x + east, y=units.y + north)
 
 
 def targets(
