@@ -29,6 +29,11 @@ PEER_SILENCE_S = 150
 COLD = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
+def cached_in(folder: str) -> dict[str, str]:
+    """Variables that give our runs a compilation cache of their own."""
+    return os.environ | {"JAX_COMPILATION_CACHE_DIR": folder}
+
+
 def parser(
     description: str | None, peer: bool = False, seeds: tuple[int, ...] = ()
 ) -> argparse.ArgumentParser:
@@ -85,6 +90,24 @@ def final_scores(name: str, episodes: int, *settings: str) -> list[float]:
     with trained(*settings, f"eval.episodes={episodes}", "eval.every=2e9") as folder:
         last = {line["member"]: line[f"eval/{name}"] for line in metrics(folder) if f"eval/{name}" in line}
     return [last[member] for member in sorted(last)]
+
+
+def our_lines(*settings: str, variables: Mapping[str, str] = COLD) -> Generator[Line]:
+    """What a run logs, as it does, with `wall_s` since its process began. Closing this stops it."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, began, seen = Path(folder) / "metrics.jsonl", time.monotonic(), 0
+        with subprocess.Popen(command("train", *settings, f"run_dir={folder}"), env=variables) as process:
+            try:
+                while process.poll() is None:
+                    time.sleep(0.1)
+                    whole = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+                    for line in whole[seen:]:
+                        yield json.loads(line) | {"wall_s": time.monotonic() - began}
+                    seen = len(whole)
+            finally:
+                process.kill()
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
 
 
 def peer_lines(

@@ -1,12 +1,8 @@
 """Win rate against seconds from process start, for LSVQ-QMIX's defaults and for JaxMARL's recurrent IPPO."""
 
-import json
 import math
-import subprocess
-import tempfile
-import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from itertools import batched
 from pathlib import Path
@@ -15,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.common import COLD, command, peer_lines
+from benchmarks.common import our_lines, peer_lines
 
 GOAL = 0.8
 BUDGET = 3_000_000
@@ -52,20 +48,10 @@ class Point(NamedTuple):
 def ours(map_name: str, seed: int, members: int = 1) -> Generator[Point]:
     """Greedy evaluations of 128 episodes, every 25,000 steps."""
     settings = f"env.map={map_name} seed={seed} num_seeds={members} total_steps={BUDGET}"
-    with tempfile.TemporaryDirectory() as folder:
-        arguments = command(
-            "train", *f"{settings} eval.every=25000 eval.episodes=128".split(), f"run_dir={folder}"
-        )
-        path, began = Path(folder) / "metrics.jsonl", time.monotonic()
-        with subprocess.Popen(arguments, env=COLD) as process:
-            try:
-                for lines in batched(_followed(path, process), members, strict=True):
-                    steps, won = (
-                        mean(line[name] for line in lines) for name in ("env_steps", "eval/win_rate")
-                    )
-                    yield Point(time.monotonic() - began, steps, won)
-            finally:
-                process.kill()
+    with closing(our_lines(*settings.split(), "eval.every=25000", "eval.episodes=128")) as logged:
+        for lines in batched(logged, members, strict=True):
+            steps, won = (mean(line[name] for line in lines) for name in ("env_steps", "eval/win_rate"))
+            yield Point(lines[-1]["wall_s"], steps, won)
 
 
 def theirs(checkout: Path, peer: str, map_name: str, seed: int, members: int = 1) -> Generator[Point]:
@@ -97,15 +83,3 @@ def to_goal(points: Generator[Point], cap_s: float = math.inf) -> dict[str, Any]
         "member_steps_per_s": round((last.steps - first.steps) / (last.seconds - first.seconds or math.inf)),
         "seconds and win rate": " ".join(f"{each.seconds:.1f}:{each.win_rate:.2f}" for each in thinned),
     }
-
-
-def _followed(path: Path, process: subprocess.Popen) -> Iterator[dict[str, float]]:
-    """A running process's lines of metrics."""
-    seen = 0
-    while process.poll() is None:
-        time.sleep(0.1)
-        whole = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
-        yield from map(json.loads, whole[seen:])
-        seen = len(whole)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
