@@ -28,7 +28,7 @@ def measure(steps: int, cache: str, *settings: str) -> tuple[float, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--steps", type=float, nargs="+", default=(5e4, 5e5))
+    arguments.add_argument("--steps", type=float, nargs="+", default=(5e4, 3e5))
     for steps in map(int, arguments.parse_args().steps):
         with tempfile.TemporaryDirectory() as cache:
             seconds, rate = measure(steps, cache, f"sweep.lr=[{','.join(RATES)}]", f"num_seeds={SEEDS}")
