@@ -5,15 +5,14 @@ import resource
 import subprocess
 import sys
 import time
-from pathlib import Path
 from statistics import mean
 
-from matplotlib.figure import Figure
+import numpy as np
 
 from benchmarks.common import command, metrics, on_cpu, parser, record, result_file, scores, trained
+from benchmarks.pictures import DOCS, win_rate_picture
 
 EPISODES = 1000
-DOCS = Path(__file__).parent.parent / "docs"
 
 
 def measure() -> None:
@@ -42,23 +41,13 @@ def measure() -> None:
 
 def draw() -> None:
     result = json.loads(result_file("main_job").read_text(encoding="utf-8"))
-    figure = Figure(figsize=(6.4, 2.8), layout="constrained")
-    axes = figure.subplots()
-    for member in result["members"]:
-        steps, _, win_rate = zip(
-            *(map(float, point.split()) for point in member["steps, seconds and win rate"]), strict=True
-        )
-        axes.plot(
-            [step / 1e6 for step in steps], [100 * rate for rate in win_rate], label=f"seed {member['seed']}"
-        )
     title = f"LSVQ-QMIX on MMM2: {result['minutes']:.0f} minutes on {result['machine']['cores']} CPU cores"
-    axes.set(
-        title=title, xlabel="Environment steps (millions)", ylabel="Greedy wins (%)", xlim=0, ylim=(0, 101)
-    )
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    axes.legend(frameon=False, loc="lower right")
-    figure.savefig(DOCS / "mmm2.png", dpi=110)
+    with win_rate_picture("mmm2.png", title, "Environment steps (millions)") as axes:
+        for member in result["members"]:
+            steps, _, won = np.array(
+                [point.split() for point in member["steps, seconds and win rate"]], float
+            ).T
+            axes.plot(steps / 1e6, 100 * won, label=f"seed {member['seed']}, greedy")
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.common import our_lines, peer_lines
 
 GOAL = 0.8
+CURVE = "seconds and win rate"
 BUDGET = 3_000_000
 PEER_WINDOW = 16_384
 """The steps over which the peer's win rate is averaged."""
@@ -81,5 +82,5 @@ def to_goal(points: Generator[Point], cap_s: float = math.inf) -> dict[str, Any]
         "seconds": round(last.seconds, 1),
         "steps": round(last.steps),
         "member_steps_per_s": round((last.steps - first.steps) / (last.seconds - first.seconds or math.inf)),
-        "seconds and win rate": " ".join(f"{each.seconds:.1f}:{each.win_rate:.2f}" for each in thinned),
+        CURVE: " ".join(f"{each.seconds:.1f}:{each.win_rate:.2f}" for each in thinned),
     }

@@ -3,8 +3,23 @@
 from statistics import median
 from typing import Any
 
-from benchmarks.common import parser, record
-from benchmarks.race import PEERS, ours, theirs, to_goal
+import numpy as np
+
+from benchmarks.common import on_cpu, parser, record
+from benchmarks.pictures import win_rate_picture
+from benchmarks.race import CURVE, GOAL, PEERS, ours, theirs, to_goal
+
+PICTURED = {"jaxlsvq": "LSVQ-QMIX, greedy", "retuned": "JaxMARL's IPPO, retuned, in training"}
+
+
+def draw(runs: dict[str, list[dict[str, Any]]]) -> None:
+    title = "2s3z on a CPU: each seed until it wins 80%"
+    with win_rate_picture("race.png", title, "Seconds from process start") as axes:
+        axes.axhline(100 * GOAL, color="grey", linestyle=":")
+        for colour, (side, label) in enumerate(PICTURED.items()):
+            for index, run in enumerate(runs[side]):
+                seconds, won = np.array([point.split(":") for point in run[CURVE].split()], float).T
+                axes.plot(seconds, 100 * won, f"C{colour}", label=None if index else label)
 
 
 def main() -> None:
@@ -25,6 +40,8 @@ def main() -> None:
         f"time_to_win_{options.map}",
         {"seeds": options.seeds, **runs, "median_s": medians, "times_sooner": sooner},
     )
+    if on_cpu() and options.map == "2s3z" and runs.keys() >= PICTURED.keys():
+        draw(runs)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, python, resolution, so
     interpreter = shutil.which(f"python{python}")
     assert interpreter, f"the install matrix needs python{python} on PATH"
     clean = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "JAX_"))}
+    clean["JAX_ENABLE_COMPILATION_CACHE"] = "false"
 
     def call(*arguments):
         return subprocess.check_output(arguments, cwd=tmp_path, env=clean, text=True)

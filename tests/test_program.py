@@ -1,11 +1,12 @@
 """The compiled programs: members, devices, donation and evaluation."""
 
 import functools
+import os
 
 import jax
 import numpy as np
 import pytest
-from helpers import SMALL, assert_trees_close, program_of, toy
+from helpers import SMALL, assert_trees_close, program_of, run, toy
 
 from jaxlsvq.errors import UserError
 from jaxlsvq.ops.trees import size_in_bytes
@@ -180,3 +181,16 @@ def test_the_users_own_xla_flags_win(monkeypatch):
     assert "xla_cpu_prefer_vector_width" in devices.compiler_options(mesh)
     monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_prefer_vector_width=128")
     assert "xla_cpu_prefer_vector_width" not in devices.compiler_options(mesh)
+
+
+@pytest.mark.slow
+def test_another_seed_and_rate_find_their_programs_in_the_users_cache(tmp_path):
+    at_home = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    at_home |= {"XDG_CACHE_HOME": str(tmp_path), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    job, kept = [*SMALL.split(), "algo=vdn", "env.map=3m", "total_steps=100"], []
+    for name, more in {"first": [], "second": ["seed=4", "lr=1e-4"]}.items():
+        run("train", *job, *more, f"run_dir={tmp_path / name}", env=at_home)
+        kept.append(sorted(path.name for path in (tmp_path / "jaxlsvq").glob("*-cache")))
+    assert kept[0] == kept[1]
+    assert any("chunk" in name for name in kept[0])
+    assert not (tmp_path / "jaxlsvq").stat().st_mode & 0o077
