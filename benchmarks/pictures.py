@@ -13,11 +13,11 @@ DOCS = Path(__file__).parent.parent / "docs"
 @contextmanager
 def win_rate_picture(name: str, title: str, xlabel: str) -> Iterator[Axes]:
     """Axes to draw percentages on, which are then saved among the docs."""
-    figure = Figure(figsize=(6.4, 2.8), layout="constrained")
+    figure = Figure(figsize=(6.4, 3.1), layout="constrained")
     axes = figure.subplots()
     yield axes
     axes.set(title=title, xlabel=xlabel, ylabel="Wins (%)", xlim=0, ylim=(0, 101))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     figure.savefig(DOCS / name, dpi=110)

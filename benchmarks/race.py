@@ -57,7 +57,7 @@ def ours(map_name: str, seed: int, members: int = 1) -> Generator[Point]:
 
 def theirs(checkout: Path, peer: str, map_name: str, seed: int, members: int = 1) -> Generator[Point]:
     """Its training win rate, the only one that it logs."""
-    settings = PEERS[peer] | {"MAP_NAME": map_name, "SEED": seed, "NUM_SEEDS": members}
+    settings: dict[str, Any] = PEERS[peer] | {"MAP_NAME": map_name, "SEED": seed, "NUM_SEEDS": members}
     window = PEER_WINDOW // (settings["NUM_ENVS"] * settings["NUM_STEPS"])
     recent: deque[float] = deque(maxlen=window * members)
     with closing(peer_lines(checkout, "ippo", settings)) as logged:
