@@ -94,7 +94,7 @@ def test_members_are_independent(program, early):
 
 def test_a_chunk_needs_no_host_and_lowers_for_accelerators(program, early):
     limits = jax.device_put((np.int32(900), np.int32(FOREVER)), NamedSharding(program.mesh, PartitionSpec()))
-    state = program.place(early, program.shapes)
+    state = program.place(jax.device_get(early), program.shapes)
     with jax.transfer_guard("disallow_explicit"):
         state = jax.block_until_ready(program.compiled("chunk")(state, program.hypers, *limits))
     assert np.min(state.env_steps) >= 900
