@@ -1,5 +1,6 @@
 """Seconds from process start to 80% wins, one seed a run: LSVQ-QMIX's defaults against JaxMARL's IPPO."""
 
+import math
 from statistics import median
 from typing import Any
 
@@ -35,6 +36,8 @@ def main() -> None:
             points = theirs(options.jaxmarl, peer, options.map, seed)
             runs[peer].append(to_goal(points, options.cap * our_run["seconds"]))
     medians = {side: median(run["seconds"] for run in each) for side, each in runs.items()}
+    # A peer that was stopped counts as having won then, but a run of ours must really win.
+    medians["jaxlsvq"] = median(run["seconds"] if run["reached"] else math.inf for run in runs["jaxlsvq"])
     sooner = {peer: medians[peer] / medians["jaxlsvq"] for peer in options.peers}
     record(
         f"time_to_win_{options.map}",
