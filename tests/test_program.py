@@ -194,3 +194,9 @@ def test_another_seed_and_rate_find_their_programs_in_the_users_cache(tmp_path):
     assert kept[0] == kept[1]
     assert any("chunk" in name for name in kept[0])
     assert not (tmp_path / "jaxlsvq").stat().st_mode & 0o077
+
+
+def test_the_main_job_lowers_for_accelerators():
+    program = program_of("+experiment=smax_mmm2", SMALL)
+    for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
+    assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized

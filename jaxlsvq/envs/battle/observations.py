@@ -118,9 +118,13 @@ def _table(battle_map: BattleMap, units: Units, columns: list[Array]) -> Float[A
 
 
 def _laid_out(values: Array) -> Array:
-    """The same values, written to memory row by row.
+    """The same values, which a CPU writes to memory row by row.
 
     XLA would fuse a transpose or a repeat into the loop that writes the observations, and that loop would
     then take one number at a time.
     """
-    return lax.optimization_barrier(with_layout_constraint(values, Layout(tuple(range(values.ndim)))))
+
+    def by_rows(values: Array) -> Array:
+        return lax.optimization_barrier(with_layout_constraint(values, Layout(tuple(range(values.ndim)))))
+
+    return lax.platform_dependent(values, cpu=by_rows, default=lambda same: same)
