@@ -226,6 +226,12 @@ def wait_for(condition, process):
         time.sleep(0.002)
 
 
+def assert_lowers_for_accelerators(program):
+    """Export refuses host callbacks, and calls into libraries whose interface may change."""
+    for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
+    assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized
+
+
 def assert_trees_close(left, right, **tolerance):
     assert jax.tree.structure(left) == jax.tree.structure(right)
     for (path, one), other in zip(jax.tree.leaves_with_path(left), jax.tree.leaves(right), strict=True):

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from helpers import ALGOS, assert_trees_close, program_of, spoilt, toy
+from helpers import ALGOS, assert_lowers_for_accelerators, assert_trees_close, program_of, spoilt, toy
 from jax.sharding import NamedSharding, PartitionSpec
 
 from jaxlsvq.runs.checkpoints import Checkpoints
@@ -98,9 +98,7 @@ def test_a_chunk_needs_no_host_and_lowers_for_accelerators(program, early):
     with jax.transfer_guard("disallow_explicit"):
         state = jax.block_until_ready(program.compiled("chunk")(state, program.hypers, *limits))
     assert np.min(state.env_steps) >= 900
-    # Export refuses host callbacks, and calls into libraries whose interface may change.
-    for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
-    assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized
+    assert_lowers_for_accelerators(program)
 
 
 def test_a_resume_is_exact(program, early, tmp_path):

@@ -6,7 +6,7 @@ import os
 import jax
 import numpy as np
 import pytest
-from helpers import SMALL, assert_trees_close, program_of, run, toy
+from helpers import SMALL, assert_lowers_for_accelerators, assert_trees_close, program_of, run, toy
 
 from jaxlsvq.errors import UserError
 from jaxlsvq.ops.trees import size_in_bytes
@@ -197,6 +197,4 @@ def test_another_seed_and_rate_find_their_programs_in_the_users_cache(tmp_path):
 
 
 def test_the_main_job_lowers_for_accelerators():
-    program = program_of("+experiment=smax_mmm2", SMALL)
-    for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
-    assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized
+    assert_lowers_for_accelerators(program_of("+experiment=smax_mmm2", SMALL))
