@@ -59,6 +59,18 @@ def test_inputs_are_standardised_by_the_moments_of_every_real_step():
             np.testing.assert_allclose(getattr(shown, name), expected, atol=2e-3)
 
 
+@pytest.mark.parametrize("longest", [2, 21, 60])
+@pytest.mark.slow
+def test_skipping_padding_changes_nothing(longest):
+    settings = f"algo=qmix rollout.window=null env.max_steps=60 env.kwargs.endings=[[1,0],[{longest},1]]"
+    cut, whole = (program_of(toy("Counter"), SMALL, settings, devices=(1, 2)) for _ in range(2))
+    assert cut.trainer.cuts == [20, 40, 60]
+    whole.trainer.cuts = [60]
+    state = trained(cut, 40 * longest)
+    assert state.weights.updates[0] > 5
+    assert_trees_close(learnt(state), learnt(trained(whole, 40 * longest)), atol=1e-4)
+
+
 def test_where_a_run_is_cut_changes_nothing():
     program = three_seeds()
     state = program.init()

@@ -20,6 +20,9 @@ from jaxlsvq.training.streams import Stream, noise_for, stream_key
 from jaxlsvq.training.update import PARTS, Weights, init_weights, refit, refit_due, update
 from jaxlsvq.types import Batch, Hyper, Ratio, Tree
 
+LONG_EPISODE = 60
+"""From this limit on, skipping padding is worth compiling the update for several lengths."""
+
 
 class Tally(NamedTuple):
     """Statistics since the last line of metrics."""
@@ -55,6 +58,9 @@ class Trainer:
         self.envs_per_part = settings.rollout.envs // parts
         self.batch_per_part = settings.replay.batch // parts
         self.length = settings.rollout.window or env.spec.max_steps
+        padded = settings.rollout.window is None and self.length >= LONG_EPISODE
+        self.cuts = [self.length * thirds // 3 for thirds in (1, 2, 3)] if padded else [self.length]
+        """An update takes the shortest of these lengths that leaves out nothing but padding."""
 
     def init(self, seed: UInt32[Array, ""], hyper: Hyper) -> TrainState:
         """One member before its first step."""
@@ -70,7 +76,8 @@ class Trainer:
         state = TrainState(seed, jnp.int32(0), jnp.int32(0), weights, Tally({}, {}), actors, None)  # type: ignore[arg-type]
         _, batch, acting, _ = jax.eval_shape(self._collect, state, hyper, True)
         words = jnp.zeros((len(actors.over), learner.lesson_noise_size), jnp.uint32)
-        _, learning = jax.eval_shape(self._learn, weights, batch, hyper, state.env_steps, words)
+        learn = partial(self._learn, self.length)
+        _, learning = jax.eval_shape(learn, weights, batch, hyper, state.env_steps, words)
         ring = replay.empty(batch, len(noise), settings.capacity // settings.rollout.parts)
         return state._replace(tally=trees.zeros(Tally(acting, learning)), ring=ring)
 
@@ -109,8 +116,11 @@ class Trainer:
                 due = jnp.any(learning & refit_due(self.learner, weights, states.env_steps))
                 refitted = partial(trees.each_member, self._refit)
                 weights = lax.cond(due, refitted, lambda kept, *_: kept, weights, batch, states.env_steps)
-            weights, stats = trees.each_member(
-                self._learn, weights, batch, hypers, states.env_steps, noise[:, index]
+            longest = lax.pmax(batch.valid.sum(axis=1).max(), PARTS) if len(self.cuts) > 1 else 0
+            weights, stats = lax.switch(
+                sum(longest > steps for steps in self.cuts[:-1]),
+                [partial(trees.each_member, partial(self._learn, steps)) for steps in self.cuts],
+                *(weights, batch, hypers, states.env_steps, noise[:, index]),
             )
             return trees.select(learning, (weights, trees.add(totals, stats)), loop)
 
@@ -167,9 +177,9 @@ class Trainer:
         return *collected, for_sampling
 
     def _learn(
-        self, weights: Weights, batch: Batch[Tree], hyper: Hyper, env_steps: Array, noise: Array
+        self, steps: int, weights: Weights, batch: Batch[Tree], hyper: Hyper, env_steps: Array, noise: Array
     ) -> tuple[Weights, dict[str, Ratio]]:
-        batch = with_views(self.env, weights.online, batch)
+        batch = with_views(self.env, weights.online, replay.shortened(batch, steps))
         return update(self.learner, self.settings.update, weights, batch, hyper, env_steps, noise)
 
     def _refit(self, weights: Weights, batch: Batch[Tree], env_steps: Array) -> Weights:

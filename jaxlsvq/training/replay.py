@@ -57,6 +57,13 @@ def in_passes(ring: Batch[Tree], noise: UInt32[Array, "updates P B"]) -> Int[Arr
     return orders.swapaxes(0, 1).reshape(parts, -1, size).swapaxes(0, 1)[:updates]
 
 
+def shortened(batch: Batch[Tree], steps: int) -> Batch[Tree]:
+    """The first `steps` transitions of each sequence."""
+    spare = len(batch.valid) - steps
+    kept = jax.tree.map(lambda leaf: leaf[: len(leaf) - spare], batch._replace(carry=None))
+    return kept._replace(carry=batch.carry)
+
+
 def take(ring: Batch[Tree], index: Int[Array, "P B"]) -> Batch[Tree]:
     """The chosen sequences of all parts as one batch."""
     part = jnp.arange(len(index))[:, None]
