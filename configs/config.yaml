@@ -9,6 +9,7 @@ defaults:
   - optional tuned/learner: ${preset}_${algo/learner}
   - optional tuned/learner_env: ${preset}_${algo/learner}_${env/family}
   - optional tuned/mixer_env: ${preset}_${algo/mixer}_${env/family}
+  - optional tuned/head_env: ${preset}_${algo/head}_${env}
   - optional tuned/algo_env: ${preset}_${algo}_${env/family}
   - experiment: null
 

@@ -276,19 +276,19 @@ def dave(algo, params, frozen, lesson, b):
             yield "auto_encoder", reconstruction_error(params["auto_encoder"], state, action, actions)
 
 
-def subtask_losses(beta, live, frozen, batch):
-    """Equation 6 of the LSVQ paper."""
+def subtask_losses(head, live, frozen, batch):
+    """Equation 6 of the LSVQ paper. The first step of each stride stands for the rest."""
     rows = []
-    for t, b in np.argwhere(batch.valid):
+    for step, b in np.argwhere(batch.valid):
+        t = step - step % head.stride
         obs = batch.seen.obs[t, b]
         index = [code_index(frozen, each) for each in obs]
         encoded, held = mlp(live["encoder"], obs), mlp(frozen["encoder"], obs)
         rebuilt = mlp(live["decoder"], (encoded + frozen["codes"][index] - held).ravel())
         gaps = rebuilt - batch.seen.state[t, b], held - live["codes"][index], encoded - frozen["codes"][index]
         rows.append([np.sum(gap**2) for gap in gaps])
-    return dict(
-        zip(["reconstruction", "codebook", "commitment"], np.mean(rows, axis=0) * [1, 1, beta], strict=True)
-    )
+    means = np.mean(rows, axis=0) * [1, 1, head.beta]
+    return dict(zip(["reconstruction", "codebook", "commitment"], means, strict=True))
 
 
 def by_sequence(learner):
@@ -306,5 +306,5 @@ def losses(learner, algo, params, frozen, lesson):
         terms.setdefault(name, []).append(term)
     means = {name: np.mean(values) for name, values in terms.items()}
     if "subtasks" in params:
-        means |= subtask_losses(algo.head.beta, params["subtasks"], frozen["subtasks"], lesson.batch)
+        means |= subtask_losses(algo.head, params["subtasks"], frozen["subtasks"], lesson.batch)
     return means

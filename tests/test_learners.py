@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import reference
 from helpers import BATTLE, CHASE, Rig, assert_trees_close, battle_batch, chase_batch, toy, words
+from jax.flatten_util import ravel_pytree
 from scipy.stats import entropy
 
 from jaxlsvq.ops.choice import greedy
 from jaxlsvq.runs.means import training_metrics
 from jaxlsvq.training.iteration import Tally
+from jaxlsvq.training.optimisers import make_optimiser
 from jaxlsvq.training.rollout import collect, noise_width, with_views
 from jaxlsvq.training.update import init_weights, refit
 
@@ -78,6 +80,25 @@ def test_the_papers_update_by_hand(batch):
     assert_trees_close(once.target, weights.target)
     assert_trees_close(twice.target, twice.online)
     assert_trees_close(twice.average, twice.online)
+
+
+def test_muon_by_hand():
+    """Three Newton-Schulz steps on a torso matrix's singular values, and Adam for all other weights."""
+    rig = Rig("algo=qmix update.optimiser=muon", BATTLE)
+    vector, unravel = ravel_pytree(rig.params)
+    gradient = rig.weights(1)
+    optimiser = make_optimiser(rig.settings.update, rig.params)
+    direction, _ = jax.jit(optimiser.update)(ravel_pytree(gradient)[0], optimiser.init(vector), vector)
+
+    expected = jax.tree.map(lambda slope: slope / (abs(slope) + 1e-8), gradient)
+    for layer in ("obs", "gru_input", "gru_hidden"):
+        slope, weight = (each["torso"]["params"][layer]["kernel"] for each in (gradient, rig.params))
+        left, sizes, right = np.linalg.svd(slope / np.linalg.norm(slope), full_matrices=False)
+        for _ in range(3):
+            sizes = 3.4445 * sizes - 4.775 * sizes**3 + 2.0315 * sizes**5
+        turned = (left * sizes) @ right * np.sqrt(max(slope.shape))
+        expected["torso"]["params"][layer]["kernel"] = turned + 0.05 * weight
+    assert_trees_close(unravel(direction), expected, atol=2e-3)
 
 
 def test_replayed_values_are_the_acting_ones_and_no_episode_leaks_into_the_next():
@@ -157,7 +178,7 @@ def test_subtask_statistics_match_a_count_by_hand(batch):
     assert line["lsvq/switch_rate"] == pytest.approx(
         (codes[1:] != codes[:-1])[living[1:] & living[:-1]].mean()
     )
-    error = reference.subtask_losses(0, subtasks, subtasks, batch)["reconstruction"]
+    error = reference.subtask_losses(rig.settings.algo.head, subtasks, subtasks, batch)["reconstruction"]
     spread = batch.before.state[batch.valid].var(axis=0).sum()
     assert line["lsvq/reconstruction_vs_mean"] == pytest.approx(error / spread, rel=1e-3)
 

@@ -202,6 +202,7 @@ def test_every_tuning_file_has_a_name_that_some_run_loads():
         "tuned.learner": (presets, choices("algo.learner")),
         "tuned.learner_env": (presets, choices("algo.learner"), families),
         "tuned.algo_env": (presets, ALGOS, families),
+        "tuned.head_env": (presets, choices("algo.head"), envs),
         "tuned.mixer_env": (presets, choices("algo.mixer"), families),
     }
     for folder, words in names.items():

@@ -3,3 +3,4 @@
 defaults: [smax_mmm2, _self_]
 
 env: {map: smacv2_10_units}
+total_steps: 5_000_000

@@ -3,3 +3,4 @@
 defaults: [smax_mmm2, _self_]
 
 env: {map: 27m_vs_30m}
+total_steps: 5_000_000

@@ -3,3 +3,4 @@
 defaults: [smax_mmm2, _self_]
 
 env: {map: 3s5z_vs_3s6z}
+total_steps: 5_000_000

@@ -3,3 +3,4 @@
 defaults: [smax_mmm2, _self_]
 
 env: {map: corridor}
+total_steps: 5_000_000

@@ -7,4 +7,4 @@ defaults:
 env:
   map: MMM2
 num_seeds: 2
-total_steps: 5_000_000
+total_steps: 2_000_000

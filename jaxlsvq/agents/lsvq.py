@@ -53,19 +53,21 @@ class LsvqHead(Head):
 
     def loss(self, params: Params, batch: Batch[View], hyper: Hyper) -> Loss:
         """Equations 5 and 6, with the straight-through gradient from the decoder to the encoder."""
-        encoded, codes = self.encoding(params, batch.seen.obs), self._codes(params)
+        stride = self.settings.stride
+        # The last row begins no transition. It is encoded only if `values` can then share the work.
+        rows = slice(None) if stride == 1 else slice(0, -1, stride)
+        encoded, codes = self.encoding(params, batch.seen.obs[rows]), self._codes(params)
         chosen = jax.nn.one_hot(nearest_code(encoded, codes), len(codes))
         quantised = jnp.matmul(chosen, codes, precision="highest")
         passed = encoded + lax.stop_gradient(quantised - encoded)
         rebuilt = forward(self.decoder, params["subtasks"]["decoder"], passed.reshape(*passed.shape[:2], -1))
         terms = {
-            "reconstruction": jnp.sum((rebuilt - batch.seen.state) ** 2, axis=-1),
+            "reconstruction": jnp.sum((rebuilt - batch.seen.state[rows]) ** 2, axis=-1),
             "codebook": jnp.sum((lax.stop_gradient(encoded) - quantised) ** 2, axis=(-2, -1)),
             "commitment": hyper.own["head.beta"]
             * jnp.sum((encoded - lax.stop_gradient(quantised)) ** 2, axis=(-2, -1)),
         }
-        # The last row begins no transition. It is encoded only so that `values` can share the work.
-        terms = {name: term[:-1] for name, term in terms.items()}
+        terms = {name: term.repeat(stride, axis=0)[: len(batch.valid)] for name, term in terms.items()}
         return Loss(terms, _statistics(batch, terms["reconstruction"], codes))
 
     def target_params(self, params: Params, target: Params) -> Params:

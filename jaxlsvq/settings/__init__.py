@@ -31,7 +31,7 @@ class ReplaySettings(Section):
 
 class UpdateSettings(Section):
     per_rollout: Size
-    optimiser: Annotated[str, one_of("update.optimiser", "adam", "rmsprop")]
+    optimiser: Annotated[str, one_of("update.optimiser", "adam", "muon", "rmsprop")]
     damping: Positive
     clip: Positive
     target_every: Count

@@ -31,6 +31,7 @@ class LsvqSettings(Section):
     code_width: Size
     width: Size
     beta: Weight
+    stride: Size
     copy_to_target: bool
     unit_codes: bool
     restart_below: Fraction

@@ -15,6 +15,7 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.learners.protocol import Learner, Lesson, Stage
 from jaxlsvq.ops.trees import select, zeros
 from jaxlsvq.settings import UpdateSettings
+from jaxlsvq.training.optimisers import make_optimiser
 from jaxlsvq.types import Batch, Hyper, Loss, Params, Ratio, Tree, View
 
 PARTS = "parts"
@@ -41,20 +42,13 @@ type Stepped = tuple[Weights, dict[str, Ratio]]
 """New weights, and the statistics of the step that gave them."""
 
 
-def make_optimiser(settings: UpdateSettings) -> optax.GradientTransformation:
-    """The step's direction, with PyTorch's conventions: RMSProp's ε is outside the root."""
-    if settings.optimiser == "adam":
-        return optax.scale_by_adam(eps=settings.damping)
-    return optax.scale_by_rms(0.99, settings.damping, eps_in_sqrt=False)
-
-
 def init_weights(learner: Learner, settings: UpdateSettings, params: Params) -> Weights:
-    optimiser = make_optimiser(settings)
-    states = {
-        group: optimiser.init(ravel_pytree(_subset(params, networks))[0])
+    groups = {
+        group: _subset(params, networks)
         for stage in learner.prelude + learner.main_stages
         for group, networks in stage.groups.items()
     }
+    states = {name: make_optimiser(settings, own).init(ravel_pytree(own)[0]) for name, own in groups.items()}
     return Weights(params, params, params, states, jnp.int32(0), jnp.bool_(True))
 
 
@@ -74,7 +68,7 @@ def update(
     def run(stages: tuple[Stage, ...], weights: Weights) -> Stepped:
         stats: dict[str, Ratio] = {}
         for stage in stages:
-            step = partial(_descend, stage, make_optimiser(settings), lesson)
+            step = partial(_descend, stage, settings, lesson)
             weights, more = (
                 _only_if(stage.when(weights.online), step, weights) if stage.when else step(weights)
             )
@@ -124,9 +118,7 @@ def _only_if(wanted: Bool[Array, ""], step: Callable[[Weights], Stepped], weight
     return lax.fori_loop(0, wanted.astype(int), lambda _, loop: step(loop[0]), skipped)
 
 
-def _descend(
-    stage: Stage, optimiser: optax.GradientTransformation, lesson: Lesson, weights: Weights
-) -> Stepped:
+def _descend(stage: Stage, settings: UpdateSettings, lesson: Lesson, weights: Weights) -> Stepped:
     valid, hyper = lesson.batch.valid, lesson.hyper
     steps = jnp.sum(valid, dtype=jnp.float32)
 
@@ -155,8 +147,9 @@ def _descend(
         gradient = flat[group] / jnp.maximum(all_steps, 1)
         norm = jnp.linalg.norm(gradient)
         clipped = gradient * jnp.minimum(1, hyper.clip / (norm + 1e-6))
-        direction, states[group] = optimiser.update(clipped, states[group])
-        vector, unravel = ravel_pytree(_subset(online, networks))
+        own = _subset(online, networks)
+        vector, unravel = ravel_pytree(own)
+        direction, states[group] = make_optimiser(settings, own).update(clipped, states[group], vector)
         vector -= hyper.lr * (hyper.own[stage.lr_ratio] if stage.lr_ratio else 1) * direction
         online |= unravel(vector)
         finite &= jnp.isfinite(norm + vector @ vector)

@@ -12,6 +12,7 @@ algo:
     code_width: 2
     width: 4
     beta: 0.4
+    stride: 1
     copy_to_target: true
     unit_codes: false
     restart_below: 0.0
