@@ -87,7 +87,7 @@ def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
 
 def final_scores(name: str, episodes: int, *settings: str) -> list[float]:
     """Each member's `eval/NAME` at the end of a run."""
-    with trained(*settings, f"eval.episodes={episodes}", "eval.every=2e9") as folder:
+    with trained(*settings, f"eval.episodes={episodes}", "eval.every=2e9", variables=os.environ) as folder:
         last = {line["member"]: line[f"eval/{name}"] for line in metrics(folder) if f"eval/{name}" in line}
     return [last[member] for member in sorted(last)]
 
@@ -111,10 +111,16 @@ def our_lines(*settings: str, variables: Mapping[str, str] = COLD) -> Generator[
 
 
 def peer_lines(
-    checkout: Path, job: str, settings: Mapping[str, Any], variables: Mapping[str, str] | None = None
+    checkout: Path,
+    job: str,
+    settings: Mapping[str, Any],
+    variables: Mapping[str, str] | None = None,
+    core: int | None = None,
 ) -> Generator[dict[str, float]]:
     """What a `benchmarks.peer` job logs, with `wall_s` since its process began. Closing this stops it."""
     arguments = [sys.executable, "-m", "benchmarks.peer", str(checkout), job, json.dumps(settings)]
+    if core is not None:
+        arguments = ["taskset", "--cpu-list", str(core), *arguments]
     environment = {**COLD, **(variables or {})}
     began = time.monotonic()
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=environment) as process:

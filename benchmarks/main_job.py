@@ -4,12 +4,14 @@ import json
 import resource
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
 
-from benchmarks.common import command, metrics, on_cpu, parser, record, result_file, scores, trained
+from benchmarks.common import COLD, command, metrics, on_cpu, parser, record, result_file, scores
 from benchmarks.pictures import DOCS, win_rate_picture
 
 EPISODES = 1000
@@ -17,7 +19,9 @@ EPISODES = 1000
 
 def measure() -> None:
     began = time.monotonic()
-    with trained("+experiment=smax_mmm2") as folder:
+    with tempfile.TemporaryDirectory() as name:
+        job = [sys.executable, "-m", "benchmarks.overhead", "+experiment=smax_mmm2", f"run_dir={name}"]
+        folder, overhead = Path(name), json.loads(subprocess.check_output(job, env=COLD))
         minutes = (time.monotonic() - began) / 60
         peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9  # Linux counts KiB.
         evaluations = [line for line in metrics(folder) if "eval/win_rate" in line]
@@ -29,14 +33,13 @@ def measure() -> None:
             ]
             subtasks = {name: value for name, value in lines[-1].items() if name.startswith("lsvq/")}
             members.append({**final, **subtasks, "steps, seconds and win rate": curve})
-        for name, picture in {"watch": "mmm2.gif", "subtasks": "subtasks.png"}.items():
+        for maker, picture in {"watch": "mmm2.gif", "subtasks": "subtasks.png"}.items():
             subprocess.run(
-                command(name, str(folder), f"--out={DOCS / picture}"), check=True, stdout=sys.stderr
+                command(maker, str(folder), f"--out={DOCS / picture}"), check=True, stdout=sys.stderr
             )
     win_rate = mean(member["win_rate"] for member in members)  # type: ignore[type-var]
-    record(
-        "main_job", {"win_rate": win_rate, "minutes": minutes, "peak_memory_gb": peak_gb, "members": members}
-    )
+    costs = {"minutes": minutes, "peak_memory_gb": peak_gb, "overhead": overhead}
+    record("main_job", {"win_rate": win_rate, **costs, "members": members})
 
 
 def draw() -> None:

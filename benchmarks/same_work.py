@@ -1,13 +1,21 @@
-"""Steady steps/s on the same work: our QMIX with two seeds, against JaxMARL's at its best in one process."""
+"""Steady steps/s on the same work: our QMIX with one seed and with two, against JaxMARL's at its best."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
-from statistics import median
+
+import numpy as np
+import psutil
 
 from benchmarks.common import parser, peer_lines, record, steady_rate, trained
+from benchmarks.costs import learning_mflop
+from jaxlsvq.runs.compose import compose_settings
+from jaxlsvq.runs.program import Program
 
-TIMED_ROLLOUTS = 12
+TIMED_ROLLOUTS = 10
 PEER = {
     "HIDDEN_SIZE": 64,
     "MIXER_EMBEDDING_DIM": 32,
@@ -16,24 +24,22 @@ PEER = {
     "TEST_DURING_TRAINING": False,
 }
 WIDE_VECTORS = {"XLA_FLAGS": "--xla_cpu_prefer_vector_width=512"}
-PEER_VARIANTS = {
-    "one seed": (1, {}),
-    "one seed, 512-bit vectors": (1, WIDE_VECTORS),
-    # With only as many threads as two cores, its two-seed run hangs.
-    "two seeds, 512-bit vectors": (2, WIDE_VECTORS | {"PJRT_NPROC": "4"}),
-}
+# With only as many threads as two cores, its two-seed run hangs.
+MORE_THREADS = {"PJRT_NPROC": "4"}
 
 
-def ours(map_name: str) -> float:
-    with trained("+experiment=same_work", f"env.map={map_name}", "total_steps=8e4") as folder:
+def ours(settings: list[str], seeds: int) -> float:
+    with trained(
+        *settings, f"num_seeds={seeds}", f"total_steps={56_000 // seeds}", "log.every=4e3"
+    ) as folder:
         return steady_rate(folder)
 
 
-def theirs(checkout: Path, map_name: str, seeds: int, variables: dict[str, str]) -> float:
+def theirs(checkout: Path, map_name: str, seeds: int, core: int | None = None) -> float:
     """Steps of all its seeds over the wall time, once it has begun to learn; 0 if it hangs."""
-    with closing(
-        peer_lines(checkout, "qmix", PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}, variables)
-    ) as lines:
+    settings = PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}
+    variables = WIDE_VECTORS | (MORE_THREADS if seeds > 1 else {})
+    with closing(peer_lines(checkout, "qmix", settings, variables, core)) as lines:
         timed = list(
             islice(dropwhile(lambda line: not line["grad_steps"], lines), seeds * TIMED_ROLLOUTS + 1)
         )
@@ -42,19 +48,39 @@ def theirs(checkout: Path, map_name: str, seeds: int, variables: dict[str, str])
     return seeds * (timed[-1]["env_step"] - timed[0]["env_step"]) / (timed[-1]["wall_s"] - timed[0]["wall_s"])
 
 
+def peak_gflops(size: int = 2048) -> float:
+    """The best of several large float32 matrix products, on all cores."""
+    matrix, seconds = np.ones((size, size), np.float32), []
+    for _ in range(10):
+        began = time.perf_counter()
+        np.matmul(matrix, matrix)
+        seconds.append(time.perf_counter() - began)
+    return 2 * size**3 / min(seconds) / 1e9
+
+
 def main() -> None:
     arguments = parser(__doc__, peer=True)
     arguments.add_argument("--map", default="2s3z")
     options = arguments.parse_args()
-    our_rates, their_rates = [], {}
-    for name, (seeds, variables) in PEER_VARIANTS.items():
-        our_rates.append(ours(options.map))
-        their_rates[name] = theirs(options.jaxmarl, options.map, seeds, variables)
-    ratio = median(our_rates) / max(their_rates.values())
-    record(
-        f"same_work_{options.map}",
-        {"jaxlsvq_steps_per_s": our_rates, "jaxmarl_steps_per_s": their_rates, "ratio": ratio},
-    )
+    settings = ["+experiment=same_work", f"env.map={options.map}"]
+    peer = partial(theirs, options.jaxmarl, options.map)
+    rates = {seeds: (ours(settings, seeds), peer(seeds)) for seeds in (1, 2)}
+    cores = psutil.Process().cpu_affinity()
+    with ThreadPoolExecutor(len(cores)) as pool:
+        pinned = sum(pool.map(partial(peer, 1), cores))
+    gflops, mflop = peak_gflops(), learning_mflop(Program(compose_settings(settings)))
+    best = max(their_rate for _, their_rate in rates.values())
+    by_seeds = {
+        f"{seeds} seed(s)": {
+            "jaxlsvq_steps_per_s": our_rate,
+            "jaxmarl_steps_per_s": their_rate,
+            "times_its_best": our_rate / best,
+            "share_of_limit": our_rate * mflop / 1e3 / gflops,
+        }
+        for seeds, (our_rate, their_rate) in rates.items()
+    }
+    limit = {"peak_gflops": gflops, "mflop_per_step": mflop}
+    record(f"same_work_{options.map}", {**by_seeds, "jaxmarl_a_process_a_core": pinned, **limit})
 
 
 if __name__ == "__main__":

@@ -8,3 +8,5 @@ env:
   map: MMM2
 num_seeds: 2
 total_steps: 2_000_000
+eval: {every: 40_000}
+log: {every: 20_000}

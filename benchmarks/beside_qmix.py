@@ -1,4 +1,4 @@
-"""What DAVE's M = 100 draws cost: steps/s on MMM2 beside QMIX's, and peak memory on 27m_vs_30m."""
+"""What LSVQ and DAVE cost: steps/s on MMM2 beside QMIX's, and DAVE's peak memory on 27m_vs_30m."""
 
 import resource
 from statistics import median
@@ -7,9 +7,10 @@ from benchmarks.common import parser, record, steady_rate, trained
 
 EXPLORING = "algo=dave algo.novelty.start=0.5 algo.novelty.steps=1e6"
 TIMED = {
-    "qmix": "algo=qmix total_steps=12e4 log.every=1e4",
-    "dave, lambda 0": "algo=dave total_steps=6e4 log.every=5e3",
-    "dave, lambda 0.5": f"{EXPLORING} total_steps=2e4 log.every=2e3",
+    "qmix": "algo=qmix total_steps=8e4 log.every=5e3",
+    "lsvq_qmix": "algo=lsvq_qmix total_steps=8e4 log.every=5e3",
+    "dave, lambda 0": "algo=dave total_steps=3e4 log.every=5e3",
+    "dave, lambda 0.5": f"{EXPLORING} total_steps=14e3 log.every=2e3",
 }
 
 
@@ -27,7 +28,7 @@ def main() -> None:
             with trained(*settings.split(), "env.map=MMM2", "num_seeds=2", "eval.every=1e6") as folder:
                 rates[name].append(steady_rate(folder))
     ratios = {name: median(each) / median(rates["qmix"]) for name, each in rates.items()}
-    record("dave_cost", {"mmm2_steps_per_s": rates, "mmm2_ratio_to_qmix": ratios, "27m_vs_30m": large})
+    record("beside_qmix", {"mmm2_steps_per_s": rates, "mmm2_ratio_to_qmix": ratios, "27m_vs_30m": large})
 
 
 if __name__ == "__main__":
