@@ -5,7 +5,7 @@ from jaxlsvq.config_files import choices
 
 EPISODES = 1000
 DAVES = ("dave", "lsvq_dave")
-JOBS = {"3m": (400_000, choices("algo")), "2s3z": (400_000, DAVES), "3s5z": (400_000, DAVES)}
+JOBS = {"3m": (1_000_000, choices("algo")), "2s3z": (2_000_000, DAVES), "3s5z": (2_000_000, DAVES)}
 
 
 def main() -> None:
