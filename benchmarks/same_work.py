@@ -15,7 +15,7 @@ from benchmarks.costs import learning_mflop
 from jaxlsvq.runs.compose import compose_settings
 from jaxlsvq.runs.program import Program
 
-TIMED_ROLLOUTS = 10
+TIMED_ROLLOUTS = 12
 PEER = {
     "HIDDEN_SIZE": 64,
     "MIXER_EMBEDDING_DIM": 32,
@@ -35,10 +35,11 @@ def ours(settings: list[str], seeds: int) -> float:
         return steady_rate(folder)
 
 
-def theirs(checkout: Path, map_name: str, seeds: int, core: int | None = None) -> float:
+def theirs(
+    checkout: Path, map_name: str, seeds: int, variables: dict[str, str], core: int | None = None
+) -> float:
     """Steps of all its seeds over the wall time, once it has begun to learn; 0 if it hangs."""
     settings = PEER | {"MAP_NAME": map_name, "NUM_SEEDS": seeds}
-    variables = WIDE_VECTORS | (MORE_THREADS if seeds > 1 else {})
     with closing(peer_lines(checkout, "qmix", settings, variables, core)) as lines:
         timed = list(
             islice(dropwhile(lambda line: not line["grad_steps"], lines), seeds * TIMED_ROLLOUTS + 1)
@@ -64,10 +65,13 @@ def main() -> None:
     options = arguments.parse_args()
     settings = ["+experiment=same_work", f"env.map={options.map}"]
     peer = partial(theirs, options.jaxmarl, options.map)
-    rates = {seeds: (ours(settings, seeds), peer(seeds)) for seeds in (1, 2)}
+    rates = {
+        1: (ours(settings, 1), max(peer(1, {}), peer(1, WIDE_VECTORS))),
+        2: (ours(settings, 2), peer(2, WIDE_VECTORS | MORE_THREADS)),
+    }
     cores = psutil.Process().cpu_affinity()
     with ThreadPoolExecutor(len(cores)) as pool:
-        pinned = sum(pool.map(partial(peer, 1), cores))
+        pinned = sum(pool.map(partial(peer, 1, WIDE_VECTORS), cores))
     gflops, mflop = peak_gflops(), learning_mflop(Program(compose_settings(settings)))
     best = max(their_rate for _, their_rate in rates.values())
     by_seeds = {
