@@ -122,7 +122,9 @@ class Trainer:
                 [partial(trees.each_member, partial(self._learn, steps)) for steps in self.cuts],
                 *(weights, batch, hypers, states.env_steps, noise[:, index]),
             )
-            return trees.select(learning, (weights, trees.add(totals, stats)), loop)
+            stepped = weights, trees.add(totals, stats)
+            # A lone member is here only if it learns, and each array that is selected takes time to compile.
+            return trees.select(learning, stepped, loop) if len(learning) > 1 else stepped
 
         count = jnp.where(learning.any(), self.settings.update.per_rollout, 0)
         weights, totals = lax.fori_loop(

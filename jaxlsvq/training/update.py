@@ -107,8 +107,11 @@ def refit(learner: Learner, weights: Weights, whole_batch: Batch[View], env_step
     """Let the head set weights from data, if that is due. The target starts from the result too."""
     untrained = weights.updates == 0
     refitted = learner.head.refit(weights.online, whole_batch, untrained)
-    online = select(refit_due(learner, weights, env_steps), refitted, weights.online)
-    return weights._replace(online=online, target=select(untrained, online, weights.target))
+    changed = tuple(name for name in refitted if refitted[name] is not weights.online[name])
+    due = refit_due(learner, weights, env_steps)
+    online = select(due, _subset(refitted, changed), _subset(weights.online, changed))
+    target = select(untrained, online, _subset(weights.target, changed))
+    return weights._replace(online={**weights.online, **online}, target={**weights.target, **target})
 
 
 def _only_if(wanted: Bool[Array, ""], step: Callable[[Weights], Stepped], weights: Weights) -> Stepped:
