@@ -6,6 +6,7 @@ from helpers import words
 from scipy.stats import chisquare
 
 from jaxlsvq.ops import trees
+from jaxlsvq.ops.blend import blend
 from jaxlsvq.ops.choice import distinct_below, epsilon_greedy, greedy, random_legal, uniform
 from jaxlsvq.ops.quantise import kmeans, nearest_code, reseed
 from jaxlsvq.ops.returns import lambda_returns
@@ -79,3 +80,30 @@ def test_a_sum_over_rows_is_the_same_in_turn_and_at_once(monkeypatch):
     for branch in ("cpu", "default"):
         monkeypatch.setattr(jax.lax, "platform_dependent", lambda chosen=branch, **each: each[chosen]())
         assert np.array(total()).tolist() == [[10, 13], [6, 9]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "outputs", "used"),
+    [(7, 3, 4, 3), (203, 8, 17, 8), (203, 8, 17, 1), (96, 12, 9, 5)],
+    ids=["side by side", "in blocks", "one layer takes all", "some layers take none"],
+)
+def test_each_row_takes_its_own_layer(rows, count, outputs, used):
+    rng = np.random.default_rng(0)
+    hidden, layers, slope = (
+        rng.normal(size=shape) for shape in [(rows, 5), (count, 6, outputs), (rows, outputs)]
+    )
+    index = rng.choice(rng.permutation(count)[:used], rows)
+
+    @jax.jit
+    def with_gradients(hidden, layers):
+        result, pull = jax.vjp(lambda *inputs: blend(*inputs, jnp.asarray(index)), hidden, layers)
+        return result, *pull(jnp.asarray(slope))
+
+    extended = np.pad(hidden, ((0, 0), (0, 1)), constant_values=1)
+    expected = (
+        np.einsum("rh,rha->ra", extended, layers[index]),
+        np.einsum("ra,rha->rh", slope, layers[index, :-1]),
+        np.einsum("rk,rh,ra->kha", np.eye(count)[index], extended, slope),
+    )
+    for ours, plain in zip(with_gradients(hidden, layers), expected, strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-4)

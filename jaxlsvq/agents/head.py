@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from jaxlsvq.ops.layers import Mlp, blend, fan_in_uniform, forward
+from jaxlsvq.ops.blend import blend
+from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward
 from jaxlsvq.types import Batch, Hyper, Loss, Params, View
 
 

@@ -6,7 +6,8 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head
-from jaxlsvq.ops.layers import Mlp, blend, fan_in_uniform, forward
+from jaxlsvq.ops.blend import blend
+from jaxlsvq.ops.layers import Mlp, fan_in_uniform, forward
 from jaxlsvq.ops.quantise import kmeans, membership, nearest_code, reseed
 from jaxlsvq.settings.algo import LsvqSettings
 from jaxlsvq.settings.fields import MAX_STEPS

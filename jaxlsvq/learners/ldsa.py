@@ -13,7 +13,8 @@ from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.learners.protocol import ONLINE, TARGET, Decision, Lesson, Situation
 from jaxlsvq.learners.regression import td_loss
 from jaxlsvq.learners.td import TdLearner, choose
-from jaxlsvq.ops.layers import Mlp, blend, forward
+from jaxlsvq.ops.blend import blend
+from jaxlsvq.ops.layers import Mlp, forward
 from jaxlsvq.ops.sampling import draw, relaxed_draw
 from jaxlsvq.settings.algo import LdsaSettings
 from jaxlsvq.types import Batch, EnvSpec, Loss, Params, View

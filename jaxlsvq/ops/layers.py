@@ -5,9 +5,8 @@ from typing import Any, cast
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from jaxlsvq.types import Tree
 
@@ -82,26 +81,6 @@ def later_layers(weights: Tree, rows: Float[Array, "*batch width"]) -> Float[Arr
         layer = weights["params"][f"layer{index}"]
         rows = product(nn.relu(rows), layer["kernel"]) + layer["bias"]
     return rows
-
-
-def blend(
-    hidden: Float[Array, "*batch H"],
-    layers: Float[Array, "K H+1 outputs"],
-    shares: Float[Array, "*batch K"] | Int[Array, "*batch"],
-) -> Float[Array, "*batch outputs"]:
-    """K dense layers, with biases as their last rows, weighted by each row's shares or chosen by an index."""
-    count, _, outputs = layers.shape
-    kernels, biases = layers[:, :-1].swapaxes(0, 1).reshape(hidden.shape[-1], -1), layers[:, -1]
-    by_layer = hidden.reshape(-1, len(kernels)) @ kernels + biases.reshape(-1)
-    # All K layers side by side, then masked and folded by a product: far faster than a gather or a sum.
-    layer, output = np.divmod(np.arange(biases.size), outputs)
-    if jnp.issubdtype(shares.dtype, jnp.integer):
-        weighted = jnp.where(shares.reshape(-1, 1) == layer, by_layer, 0)
-    else:
-        spread = np.eye(count, dtype=np.float32)[:, layer]
-        weighted = by_layer * jnp.matmul(shares.reshape(-1, count), spread, precision="highest")
-    fold = np.eye(outputs, dtype=np.float32)[output]
-    return jnp.matmul(weighted, fold, precision="highest").reshape(*hidden.shape[:-1], -1)
 
 
 def product(

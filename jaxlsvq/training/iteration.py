@@ -49,6 +49,15 @@ def epsilon_at(hyper: Hyper, env_steps: Int[Array, ""]) -> Float[Array, ""]:
     return jnp.where(env_steps < 0, 1, hyper.epsilon_start + done * (hyper.epsilon_end - hyper.epsilon_start))
 
 
+def _cuts(limit: int) -> list[int]:
+    """Thirds of the limit, and then thirds of the shortest for as long as that is long."""
+    cuts = [limit * 2 // 3, limit] if limit >= LONG_EPISODE else [limit]
+    while limit >= LONG_EPISODE:
+        limit //= 3
+        cuts.insert(0, limit)
+    return cuts
+
+
 class Trainer:
     """The functions that one device runs, inside a `shard_map` that has the axis `PARTS`."""
 
@@ -58,8 +67,7 @@ class Trainer:
         self.envs_per_part = settings.rollout.envs // parts
         self.batch_per_part = settings.replay.batch // parts
         self.length = settings.rollout.window or env.spec.max_steps
-        padded = settings.rollout.window is None and self.length >= LONG_EPISODE
-        self.cuts = [self.length * thirds // 3 for thirds in (1, 2, 3)] if padded else [self.length]
+        self.cuts = _cuts(self.length) if settings.rollout.window is None else [self.length]
         """An update takes the shortest of these lengths that leaves out nothing but padding."""
 
     def init(self, seed: UInt32[Array, ""], hyper: Hyper) -> TrainState:
