@@ -81,6 +81,7 @@ def to_goal(points: Generator[Point], cap_s: float = math.inf) -> dict[str, Any]
         "reached": last.win_rate >= GOAL,
         "seconds": round(last.seconds, 1),
         "steps": round(last.steps),
+        "win_rate": round(last.win_rate, 3),
         "member_steps_per_s": round((last.steps - first.steps) / (last.seconds - first.seconds or math.inf)),
         CURVE: " ".join(f"{each.seconds:.1f}:{each.win_rate:.2f}" for each in thinned),
     }

@@ -1,6 +1,7 @@
 """Seconds from process start to 80% wins, one seed a run: LSVQ-QMIX's defaults against JaxMARL's IPPO."""
 
 import math
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -9,6 +10,10 @@ import numpy as np
 from benchmarks.common import on_cpu, parser, record
 from benchmarks.pictures import win_rate_picture
 from benchmarks.race import CURVE, GOAL, PEERS, ours, theirs, to_goal
+from jaxlsvq.envs.battle.maps import STOCK_MAPS
+
+CONTESTED = ("2s3z", "3s5z", "3s_vs_5z")
+"""The maps on which the peer gets several settings."""
 
 PICTURED = {"jaxlsvq": "LSVQ-QMIX, greedy", "retuned": "JaxMARL's IPPO, retuned, in training"}
 
@@ -23,28 +28,50 @@ def draw(runs: dict[str, list[dict[str, Any]]]) -> None:
                 axes.plot(seconds, 100 * won, f"C{colour}", label=None if index else label)
 
 
+def cap(map_name: str, peer: str) -> float:
+    """The multiple of our time at which a peer is stopped: just past the ratio that we aim for."""
+    if map_name == "2s3z" and peer in ("shipped", "retuned"):
+        return 15.5
+    return 2.1 if map_name in CONTESTED else 1
+
+
+def race(checkout: Path, map_name: str, seeds: list[int], limit_s: float) -> dict[str, Any]:
+    """The retuned peer runs after each of our seeds. Its other settings try the first, or all if they win."""
+    runs: dict[str, list[dict[str, Any]]] = {"jaxlsvq": [], "retuned": []}
+
+    def run_peer(peer: str, seed: int, our_s: float) -> bool:
+        run = to_goal(theirs(checkout, peer, map_name, seed), cap(map_name, peer) * our_s)
+        runs.setdefault(peer, []).append(run)
+        return run["reached"]
+
+    def median_s(side: str) -> float:
+        return median(run["seconds"] for run in runs[side])
+
+    for seed in seeds:
+        runs["jaxlsvq"].append(our_run := to_goal(ours(map_name, seed), limit_s))
+        run_peer("retuned", seed, our_run["seconds"])
+    our_s = median_s("jaxlsvq")
+    for peer in [peer for peer in PEERS if map_name in CONTESTED and peer not in runs]:
+        if run_peer(peer, seeds[0], our_s) and peer != "shipped":
+            for seed in seeds[1:]:
+                run_peer(peer, seed, our_s)
+    # A peer that was stopped counts as having won then, but we must really win.
+    won = sum(run["reached"] for run in runs["jaxlsvq"]) > len(seeds) / 2
+    sooner = {side: median_s(side) / our_s for side in runs if won and side != "jaxlsvq"}
+    medians = {side: median_s(side) for side in runs}
+    return {"seeds": seeds, **runs, "median_s": medians, "times_sooner": sooner}
+
+
 def main() -> None:
     arguments = parser(__doc__, peer=True, seeds=(0, 1, 2))
-    arguments.add_argument("--map", default="2s3z")
-    arguments.add_argument("--peers", nargs="+", choices=PEERS, default=["retuned"])
-    arguments.add_argument("--cap", type=float, default=20, help="stop a peer at this multiple of our time")
+    arguments.add_argument("--maps", nargs="+", choices=STOCK_MAPS, default=CONTESTED)
+    arguments.add_argument("--limit", type=float, default=math.inf, help="stop ours after these seconds")
     options = arguments.parse_args()
-    runs: dict[str, list[dict[str, Any]]] = {side: [] for side in ("jaxlsvq", *options.peers)}
-    for seed in options.seeds:
-        runs["jaxlsvq"].append(our_run := to_goal(ours(options.map, seed)))
-        for peer in options.peers:
-            points = theirs(options.jaxmarl, peer, options.map, seed)
-            runs[peer].append(to_goal(points, options.cap * our_run["seconds"]))
-    medians = {side: median(run["seconds"] for run in each) for side, each in runs.items()}
-    # A peer that was stopped counts as having won then, but a run of ours must really win.
-    medians["jaxlsvq"] = median(run["seconds"] if run["reached"] else math.inf for run in runs["jaxlsvq"])
-    sooner = {peer: medians[peer] / medians["jaxlsvq"] for peer in options.peers}
-    record(
-        f"time_to_win_{options.map}",
-        {"seeds": options.seeds, **runs, "median_s": medians, "times_sooner": sooner},
-    )
-    if on_cpu() and options.map == "2s3z" and runs.keys() >= PICTURED.keys():
-        draw(runs)
+    for name in options.maps:
+        figures = race(options.jaxmarl, name, options.seeds, options.limit)
+        record(f"time_to_win_{name}", figures)
+        if on_cpu() and name == "2s3z":
+            draw(figures)
 
 
 if __name__ == "__main__":
