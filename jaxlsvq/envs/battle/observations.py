@@ -57,7 +57,8 @@ def observations(battle_map: BattleMap, units: Units) -> Float[Array, "B N O"]:
     )
     others = _laid_out(jnp.where(dx * dx + dy * dy < sight**2, shown, 0))
     own = _own_features(battle_map, units, _cooldown(battle_map, units))[:agents].transpose(2, 0, 1)
-    return lax.dynamic_update_slice(others, own, (0, 0, size - own.shape[-1]))
+    # Each reader would otherwise make this update on a copy of its own.
+    return _laid_out(lax.dynamic_update_slice(others, own, (0, 0, size - own.shape[-1])))
 
 
 def _seen_features(battle_map: BattleMap, units: Units) -> Float[Array, "U features B"]:
