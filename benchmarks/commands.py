@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 
-from benchmarks.common import COLD, command, parser, print_markdown, record
+from benchmarks.common import COLD, command, markdown, parser, record
 
 RUNS = {"small": "env.map=3m", "large": "env.map=27m_vs_30m num_seeds=8"}
 ACTING = """
@@ -44,7 +44,7 @@ def main() -> None:
     sizes = {size: measure(settings.split()) for size, settings in RUNS.items()}
     record("commands", sizes)
     rows = [[f"`{name}`", *(f"{each[name]:.1f}" for each in sizes.values())] for name in sizes["small"]]
-    print_markdown([["", *RUNS.values()], *rows])
+    print(markdown([["", *RUNS.values()], *rows]))
 
 
 if __name__ == "__main__":

@@ -146,13 +146,14 @@ def on_cpu() -> bool:
     return _device()[0] == "cpu"
 
 
+def machine() -> dict[str, Any]:
+    host = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
+    return host | {"device": _device()[1]} | {name: version(name) for name in ("jax", "jaxmarl")}
+
+
 def record(name: str, figures: Mapping[str, Any]) -> None:
     """Print the figures and keep them, with the machine they came from, in `results/`."""
-    machine = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
-    machine["device"] = _device()[1]
-    text = json.dumps(
-        {"machine": machine | {name: version(name) for name in ("jax", "jaxmarl")}, **figures}, indent=1
-    )
+    text = json.dumps({"machine": machine(), **figures}, indent=1)
     result_file(name).write_text(text + "\n", encoding="utf-8")
     print(text)
 
@@ -172,9 +173,8 @@ def record_row(name: str, label: str, figures: Mapping[str, Any]) -> None:
     print(label, json.dumps(figures), file=sys.stderr)
 
 
-def print_markdown(rows: list[list[str]]) -> None:
-    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
-        print(f"| {' | '.join(row)} |")
+def markdown(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
 
 
 @cache

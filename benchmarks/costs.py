@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from benchmarks.common import COLD, command, parser, print_markdown, record_row, recorded_rows, steady_rate
+from benchmarks.common import COLD, command, markdown, parser, record_row, recorded_rows, steady_rate
 from jaxlsvq.config_files import choices
 from jaxlsvq.learners.protocol import Lesson
 from jaxlsvq.ops import trees
@@ -58,10 +58,10 @@ def learning_mflop(program: Program) -> float:
     return products(jax.make_jaxpr(gradients)().jaxpr) * settings.update.per_rollout / stored / 1e6
 
 
-def measure(algo: str, map_name: str) -> dict[str, float]:
-    steps = STEPS[map_name]
-    settings = f"algo={algo} env.map={map_name} total_steps={steps} log.every={steps // 6} eval.episodes=2"
-    arguments = f"{settings} replay.warmup=1 {SHORT_PRELUDE.get(algo, '')}".split()
+def measure(settings: str, steps: int) -> dict[str, float]:
+    arguments = (
+        f"{settings} total_steps={steps} log.every={steps // 6} eval.episodes=2 replay.warmup=1".split()
+    )
     with tempfile.TemporaryDirectory() as folder:
         process = subprocess.Popen(
             command("train", *arguments, f"run_dir={folder}"), env=COLD, stdout=sys.stderr
@@ -77,6 +77,12 @@ def measure(algo: str, map_name: str) -> dict[str, float]:
     }
 
 
+def cells(row: dict[str, float]) -> list[str]:
+    """Steps/s, GFLOP/s and GB."""
+    rate, mflop = row["steps_per_s"], row["mflop_per_step"]
+    return [f"{float(f'{rate:.3g}'):,.0f}", f"{rate * mflop / 1e3:.0f}", f"{row['peak_gb']:.1f}"]
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--algos", nargs="*", choices=choices("algo"), default=choices("algo"))
@@ -84,18 +90,17 @@ def main() -> None:
     options = arguments.parse_args()
     for algo in options.algos:
         for map_name in options.maps:
-            record_row("costs", f"{algo} {map_name}", measure(algo, map_name))
+            settings = f"algo={algo} env.map={map_name} {SHORT_PRELUDE.get(algo, '')}"
+            record_row("costs", f"{algo} {map_name}", measure(settings, STEPS[map_name]))
     rows: dict[str, dict[str, list[str]]] = {}
     for label, row in recorded_rows("costs").items():
         algo, map_name = label.split()
-        rate, mflop = row["steps_per_s"], row["mflop_per_step"]
-        cells = [f"{float(f'{rate:.3g}'):,.0f}", f"{rate * mflop / 1e3:.0f}", f"{row['peak_gb']:.1f}"]
-        rows.setdefault(f"`{algo}`", {})[map_name] = cells
+        rows.setdefault(f"`{algo}`", {})[map_name] = cells(row)
     head = [title for name in STEPS for title in (f"{name}: steps/s", "GFLOP/s", "GB")]
     body = [
         [algo, *(cell for name in STEPS for cell in row.get(name, [""] * 3))] for algo, row in rows.items()
     ]
-    print_markdown([["", *head], *body])
+    print(markdown([["", *head], *body]))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import COLD, metrics, parser, print_markdown, record_row, recorded_rows, trained
+from benchmarks.common import COLD, markdown, metrics, parser, record_row, recorded_rows, trained
 from jaxlsvq.config_files import choices
 from jaxlsvq.envs import make_env
 from jaxlsvq.envs.matrix import MatrixGame
@@ -84,7 +84,7 @@ def print_table(games: list[str]) -> None:
         if game in games:
             rows.setdefault((f"`{algo}`", exploring), {})[game] = shares(cell)
     body = [[*labels, *(cells.get(game, "") for game in games)] for labels, cells in rows.items()]
-    print_markdown([["Algorithm", "Exploration", *(game.replace(",", ", ") for game in games)], *body])
+    print(markdown([["Algorithm", "Exploration", *(game.replace(",", ", ") for game in games)], *body]))
     print()
 
 

@@ -1,6 +1,6 @@
 """Greedy returns on predator-prey after 2M steps, with default settings. Other recorded rows are kept."""
 
-from benchmarks.common import final_scores, parser, print_markdown, record_row, recorded_rows
+from benchmarks.common import final_scores, markdown, parser, record_row, recorded_rows
 
 EPISODES = 1000
 
@@ -22,7 +22,7 @@ def main() -> None:
         [*label.split(), ", ".join(f"{each:.0f}" for each in row["return_by_seed"])]
         for label, row in recorded_rows("predator_prey").items()
     ]
-    print_markdown([["Predators", "Algorithm", "Return, by seed"], *rows])
+    print(markdown([["Predators", "Algorithm", "Return, by seed"], *rows]))
 
 
 if __name__ == "__main__":

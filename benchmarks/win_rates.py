@@ -1,6 +1,6 @@
 """Greedy win rates at the final checkpoint, with default settings. Other recorded rows are kept."""
 
-from benchmarks.common import final_scores, parser, print_markdown, record_row, recorded_rows
+from benchmarks.common import final_scores, markdown, parser, record_row, recorded_rows
 from jaxlsvq.config_files import choices
 
 EPISODES = 1000
@@ -24,7 +24,7 @@ def main() -> None:
         [*label.split(), f"{row['steps']:,}", ", ".join(f"{rate:.1%}" for rate in row["win_rate_by_seed"])]
         for label, row in recorded_rows("win_rates").items()
     ]
-    print_markdown([["Map", "Algorithm", "Steps", "Wins, by seed"], *rows])
+    print(markdown([["Map", "Algorithm", "Steps", "Wins, by seed"], *rows]))
 
 
 if __name__ == "__main__":
