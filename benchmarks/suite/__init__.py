@@ -1,0 +1,1 @@
+"""The papers' claims, checked: which runs, their results by seed, and docs/results.md."""

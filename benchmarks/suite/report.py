@@ -1,0 +1,101 @@
+"""The tables, curves and verdicts of docs/results.md, from the kept results."""
+
+import re
+from pathlib import Path
+from statistics import mean, stdev
+
+import numpy as np
+
+from benchmarks.common import markdown
+from benchmarks.suite.cells import Cell, Result, finished
+from benchmarks.suite.claims import Claim, verdict
+from benchmarks.suite.tables import Table
+from jaxlsvq.analysis.curves import save_curves
+from jaxlsvq.analysis.studies import Curve, Study
+
+MARKER = "<!-- python -m benchmarks.suite writes the rest. -->"
+HEAD = ["Task", "Method", "Steps", "Mean ± SD", "By seed", "Mean of curve", "On JaxMARL", "Switch rate"]
+
+type Done = dict[Cell, list[Result]]
+
+
+def write_report(tables: dict[str, Table], page: Path) -> None:
+    parts, unfinished = [], []
+    for name, table in tables.items():
+        done = {
+            cell: list(seeds.values()) for cell in table.cells if len(seeds := finished(cell)) == cell.seeds
+        }
+        if len(done) < len(table.cells):
+            unfinished.append(f"`{name}` ({len(done)} of {len(table.cells)})")
+        if done:
+            picture = Path("results", f"{name}.png")
+            _draw(done, page.parent / picture)
+            parts += [
+                f"## {table.title}: `{name}`",
+                "\n".join(f"- {claim.text}: {_judged(claim, table, done)}." for claim in table.claims),
+                markdown([HEAD, *(_row(*each) for each in done.items())]),
+                f"![Greedy score against steps]({picture})",
+            ]
+    if unfinished:
+        parts += ["## Unfinished tables", f"Cells finished: {', '.join(unfinished)}."]
+    introduction = page.read_text(encoding="utf-8").partition(MARKER)[0]
+    page.write_text(introduction + "\n\n".join([MARKER, *filter(None, parts)]) + "\n", encoding="utf-8")
+
+
+def _judged(claim: Claim, table: Table, done: Done) -> str:
+    cells = {(cell.task, cell.method): cell for cell in table.cells}
+    pairs = [(cells[cell.task, claim.method], cell) for cell in table.cells if cell.method in claim.rivals]
+    if any(cell not in done for pair in pairs for cell in pair):
+        return "not measured"
+    measures = [
+        (_values(done[ours], claim.measure), _values(done[rival], claim.measure)) for ours, rival in pairs
+    ]
+    if any(len(side) < 2 for pair in measures for side in pair):
+        return "too few seeds have a score"
+    return f"**{verdict(claim, measures).lower()}**"
+
+
+def _values(seeds: list[Result], name: str) -> list[float]:
+    """A team that diverged wins nothing, and has no other measure."""
+    lost = 0.0 if name == "final" and seeds[0]["metric"] == "win_rate" else None
+    values = (lost if seed["final"] is None else seed.get(name) for seed in seeds)
+    return [value for value in values if value is not None]
+
+
+def _row(cell: Cell, seeds: list[Result]) -> list[str]:
+    scale = 100 if seeds[0]["metric"] == "win_rate" else 1
+
+    def shown(values: list[float]) -> str:
+        return f"{scale * mean(values):.1f}" if values else ""
+
+    finals, switching = _values(seeds, "final"), _values(seeds, "switch_rate")
+    return [
+        _short(cell.task),
+        f"`{_short(cell.method)}`",
+        f"{seeds[0]['steps'] / 1e6:g}M",
+        shown(finals) + (f" ± {scale * stdev(finals):.1f}" if len(finals) > 1 else ""),
+        ", ".join("diverged" if seed["final"] is None else shown([seed["final"]]) for seed in seeds),
+        shown([score for seed in seeds for _, score in seed["curve"]]),
+        shown(_values(seeds, "final_on_jaxmarl")),
+        f"{mean(switching):.2f}" if switching else "",
+    ]
+
+
+def _draw(done: Done, path: Path) -> None:
+    studies = [
+        Study(
+            _short(cell.task),
+            _short(cell.method),
+            f"eval/{seeds[0]['metric']}",
+            [Curve(*np.array(seed["curve"], float).T) for seed in seeds if seed["curve"]],
+            sum(seed["final"] is None for seed in seeds),
+        )
+        for cell, seeds in done.items()
+        if any(seed["curve"] for seed in seeds)
+    ]
+    path.parent.mkdir(exist_ok=True)
+    save_curves(sorted(studies, key=lambda study: study.task), path)
+
+
+def _short(settings: str) -> str:
+    return re.sub(r"^(algo=|env=|env\.map=|\+experiment=smax_)|\b(algo\.head|algo|env)\.", "", settings)
