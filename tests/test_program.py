@@ -210,3 +210,11 @@ def test_another_seed_and_rate_find_their_programs_in_the_users_cache(tmp_path):
 
 def test_the_main_job_lowers_for_accelerators():
     assert_lowers_for_accelerators(program_of("+experiment=smax_mmm2", SMALL))
+
+
+@pytest.mark.parametrize(
+    ("limit", "cuts"), [(59, [59]), (101, [33, 67, 101]), (1000, [37, 111, 333, 666, 1000])]
+)
+def test_a_long_limit_has_short_cuts(limit, cuts):
+    settings = f"algo=vdn rollout.window=null env.max_steps={limit}"
+    assert program_of(toy("Counter"), SMALL, settings).trainer.cuts == cuts
