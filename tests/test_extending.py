@@ -23,6 +23,7 @@ PARTS = (
 )
 
 
+@pytest.mark.slow
 def test_own_classes_train_sweep_resume_and_plot(tmp_path):
     words = f"{MEETING} {PARTS} algo.kwargs.bad_news=0.8 algo.mixer.kwargs.width=8 algo.width=16"
     words = *words.split(), "epsilon.steps=1e4", "sweep={lr:[3e-3,1e-2]}", "run_dir=own"

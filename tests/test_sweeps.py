@@ -93,6 +93,7 @@ def test_a_sweep_too_large_for_memory_runs_in_waves_and_resumes_in_the_same(tmp_
         assert trained == {"wave-1": [1, 2], "wave-2/wave-1": [3], "wave-2/wave-2": [4, 5]}
 
 
+@pytest.mark.slow
 def test_a_diverged_member_is_marked_while_the_others_finish_resume_and_are_ranked(run_dir):
     sweep = "sweep={lr:[1e-7,1e30,1e-2],algo:[vdn]}"
     job = (
