@@ -15,7 +15,7 @@ TENFOLD = {
     "env.map=5m preset=paper env.max_steps=1010": 3_000,
 }
 ENVIRONMENTS = {
-    "env.map=5m env.engine=jaxmarl": 40_000,
+    "env.map=3m env.engine=jaxmarl": 40_000,
     "env.map=smacv2_10_units": 30_000,
     "env.map=corridor": 30_000,
     "env=mpe": 30_000,

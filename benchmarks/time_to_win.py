@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import on_cpu, parser, record
+from benchmarks.common import on_cpu, parser, record, recorded_rows
 from benchmarks.pictures import win_rate_picture
 from benchmarks.race import CURVE, GOAL, PEERS, ours, theirs, to_goal
 from jaxlsvq.envs.battle.maps import STOCK_MAPS
@@ -18,7 +18,11 @@ CONTESTED = ("2s3z", "3s5z", "3s_vs_5z")
 PICTURED = {"jaxlsvq": "LSVQ-QMIX, greedy", "retuned": "JaxMARL's IPPO, retuned, in training"}
 
 
-def draw(runs: dict[str, list[dict[str, Any]]]) -> None:
+type Runs = dict[str, list[dict[str, Any]]]
+"""Each side's runs, by seed."""
+
+
+def draw(runs: Runs) -> None:
     title = "2s3z on a CPU: each seed until it wins 80%"
     with win_rate_picture("race.png", title, "Seconds from process start") as axes:
         axes.axhline(100 * GOAL, color="grey", linestyle=":")
@@ -35,9 +39,9 @@ def cap(map_name: str, peer: str) -> float:
     return 2.1 if map_name in CONTESTED else 1
 
 
-def race(checkout: Path, map_name: str, seeds: list[int], limit_s: float) -> dict[str, Any]:
+def race(checkout: Path, map_name: str, seeds: list[int], limit_s: float, reused: Runs) -> dict[str, Any]:
     """The retuned peer runs after each of our seeds. Its other settings try the first, or all if they win."""
-    runs: dict[str, list[dict[str, Any]]] = {"jaxlsvq": [], "retuned": []}
+    runs: Runs = reused | {"jaxlsvq": [], "retuned": []}
 
     def run_peer(peer: str, seed: int, our_s: float) -> bool:
         run = to_goal(theirs(checkout, peer, map_name, seed), cap(map_name, peer) * our_s)
@@ -66,9 +70,14 @@ def main() -> None:
     arguments = parser(__doc__, peer=True, seeds=(0, 1, 2))
     arguments.add_argument("--maps", nargs="+", choices=STOCK_MAPS, default=CONTESTED)
     arguments.add_argument("--limit", type=float, default=math.inf, help="stop ours after these seconds")
+    arguments.add_argument(
+        "--reuse", action="store_true", help="keep the recorded runs of all but the retuned peer"
+    )
     options = arguments.parse_args()
     for name in options.maps:
-        figures = race(options.jaxmarl, name, options.seeds, options.limit)
+        recorded = recorded_rows(f"time_to_win_{name}") if options.reuse else {}
+        reused = {peer: recorded[peer] for peer in PEERS if peer in recorded}
+        figures = race(options.jaxmarl, name, options.seeds, options.limit, reused)
         record(f"time_to_win_{name}", figures)
         if on_cpu() and name == "2s3z":
             draw(figures)

@@ -34,6 +34,19 @@ NO_ACTION = -1
 """The last discrete action on an episode's first row. Its one-hot form is all zeros."""
 
 
+class UnitSlots(NamedTuple):
+    """An observation that begins with a slot for each other ally, and then for each enemy.
+
+    A slot begins with the unit's health and its offset east and north. It is zero for a unit out of sight.
+    Action `first_attack` + j aims at enemy j.
+    """
+
+    allies: int
+    enemies: int
+    features: int
+    first_attack: int
+
+
 class EnvSpec(NamedTuple):
     """What is fixed about an environment. Learners get (reward - `reward_zero`) / `reward_unit`.
 
@@ -54,6 +67,7 @@ class EnvSpec(NamedTuple):
     continuous: bool = False
     idle_actions: tuple[int, ...] = ()
     first_target: int | None = None
+    slots: UnitSlots | None = None
 
 
 class View(NamedTuple):

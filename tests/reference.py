@@ -19,10 +19,36 @@ def mlp(network, inputs):
     return inputs
 
 
+def embedded(units, obs):
+    """Each team's embeddings, for 3m: 2 allies and 3 enemies of 13 features each."""
+    teams = {"allies": [], "enemies": []}
+    for index, slot in enumerate(np.float64(obs[:65]).reshape(5, 13)):
+        team = "allies" if index < 2 else "enemies"
+        z = np.maximum(np.append(slot, [np.hypot(slot[1], slot[2]), 1]) @ units[team]["kernel"], 0)
+        teams[team].append(z * slot.any())
+    return teams
+
+
+def pointed(params, values, hidden, obs):
+    """The values, with any leading axes, once the pointer has set those of the attacks: actions 5 to 7."""
+    if "units" not in params["torso"]:
+        return values
+    units, result = params["torso"]["units"], values.copy()
+    for row in np.ndindex(hidden.shape[:-1]):
+        for j, z in enumerate(embedded(units, obs[row])["enemies"]):
+            head = 0.9 * values[row][5:].mean() + 0.1 * values[row][5 + j]
+            result[row][5 + j] = head + hidden[row] @ units["query"] @ z
+    return result
+
+
 def recurrent_step(torso, hidden, obs, last_action, agent):
     weights = torso["params"]
-    joined = np.concatenate([weights["obs"]["kernel"], weights["last_action"]["kernel"], weights["id"]])
-    actions, agents = len(weights["last_action"]["kernel"]), len(weights["id"])
+    ids = weights.get("id", weights["obs"]["kernel"][:0])
+    if "units" in torso:
+        sums = [sum(team) / np.sqrt(len(team)) for team in embedded(torso["units"], obs).values()]
+        obs = np.concatenate([obs[65:], *sums])
+    joined = np.concatenate([weights["obs"]["kernel"], weights["last_action"]["kernel"], ids])
+    actions, agents = len(weights["last_action"]["kernel"]), len(ids)
     acted = last_action if np.ndim(last_action) else np.arange(actions) == last_action
     inputs = np.concatenate([obs, acted, np.arange(agents) == agent]) @ joined + weights["obs"]["bias"]
     inputs = activate(weights.get("norm"), inputs)
@@ -73,7 +99,8 @@ def utilities(params, frozen, batch, b, carry):
             )
         return mlp(head, hidden[t, i])
 
-    return np.array([[output(t, i) for i in range(hidden.shape[1])] for t in range(len(hidden))])
+    outputs = np.array([[output(t, i) for i in range(hidden.shape[1])] for t in range(len(hidden))])
+    return pointed(params, outputs, hidden, batch.seen.obs[:, b])
 
 
 def at(values, action):

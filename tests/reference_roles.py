@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from reference import best, memories, mix, mlp, relaxed, transitions, uniforms
+from reference import best, memories, mix, mlp, pointed, relaxed, transitions, uniforms
 from scipy.special import log_softmax, softmax
 from scipy.stats import norm
 
@@ -43,7 +43,8 @@ def ldsa(algo, params, frozen, lesson):
         shares = np.array(
             [relaxed(live[t], held[t], True, lesson.noise[b, stream], t) for t in range(len(live))]
         )
-        return sum(shares[..., k, None] * apply(head, hidden) for k, head in enumerate(heads))
+        blended = sum(shares[..., k, None] * apply(head, hidden) for k, head in enumerate(heads))
+        return pointed(weights, blended, hidden, batch.seen.obs[:, b])
 
     for b in range(batch.valid.shape[1]):
         passes = (params, frozen, b, 0), (frozen, frozen, b, 0), (lesson.target, lesson.target, b, 1)
@@ -87,8 +88,9 @@ def roma(algo, params, frozen, lesson):
         heads = (
             np.tensordot(block(weights, "features", role), weights["head"][:-1], axes=1) + weights["head"][-1]
         )
+        outputs = np.sum(hidden[..., None] * heads[..., :-1, :], axis=-2) + heads[..., -1, :]
         return (
-            np.sum(hidden[..., None] * heads[..., :-1, :], axis=-2) + heads[..., -1, :],
+            pointed(weights, outputs, hidden, batch.seen.obs),
             hidden,
             role,
             mean,
@@ -132,7 +134,8 @@ def rode(algo, params, frozen, lesson):
                 [apply(weights["head"][k], h) for k, h in zip(*row, strict=True)]
                 for row in zip(role, hidden, strict=True)
             ]
-            values.append(np.array(own) @ still["roles"]["actions"].T)
+            outputs = np.array(own) @ still["roles"]["actions"].T
+            values.append(pointed(weights, outputs, hidden, batch.seen.obs[:, b]))
             wish = mlp(selector["head"], memories(selector, batch, b, batch.carry.selector))
             worth.append(wish @ still["roles"]["vector"].T)
         yield from q_learning(algo, params, lesson, b, *values)

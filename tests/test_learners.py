@@ -84,7 +84,7 @@ def test_the_papers_update_by_hand(batch):
 
 def test_muon_by_hand():
     """Three Newton-Schulz steps on a torso matrix's singular values, and Adam for all other weights."""
-    rig = Rig("algo=qmix update.optimiser=muon", BATTLE)
+    rig = Rig("algo=qmix update.optimiser=muon algo.unit_width=0", BATTLE)
     vector, unravel = ravel_pytree(rig.params)
     gradient = rig.weights(1)
     optimiser = make_optimiser(rig.settings.update, rig.params)

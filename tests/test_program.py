@@ -12,7 +12,7 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs import devices, memory
 from jaxlsvq.runs.program import WAVE
-from jaxlsvq.training.iteration import epsilon_at
+from jaxlsvq.training.iteration import epsilon_at, lambda_at
 from jaxlsvq.training.scales import standardised
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 
@@ -140,6 +140,17 @@ def test_the_papers_preset_takes_one_update_for_each_whole_episode():
     assert not state.ring.carry.any()
     hyper = member(program.hypers, 0)
     assert [epsilon_at(hyper, steps) for steps in (0, 25_000, 90_000)] == pytest.approx([1, 0.525, 0.05])
+
+
+def test_lambda_fades_in_a_line_to_its_share_and_the_update_uses_it():
+    def trained(settings):
+        program = program_of("algo=iql", toy("Counter"), SMALL, settings)
+        return program, jax.device_get(program.chunk(program.init(), 200, FOREVER).weights.online)
+
+    program, faded = trained("algo.td_lambda=0.8 algo.lambda_fade={share:0.25,steps:10}")
+    hyper, fade = member(program.hypers, 0), program.settings.algo.lambda_fade
+    assert [lambda_at(hyper, fade, steps) for steps in (-5, 5, 99)] == pytest.approx([0.8, 0.5, 0.2])
+    assert_trees_close(faded, trained("algo.td_lambda=0.2")[1], atol=1e-6)
 
 
 def test_no_two_seeds_streams_or_parts_share_randomness():

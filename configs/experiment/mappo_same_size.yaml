@@ -6,7 +6,7 @@ defaults:
   - override /env: smax
 
 lr: 2e-3
-algo: {width: 128, layers: 2, critic: agent, last_action: false, chunk: null, entropy_weight: 0.01}
+algo: {width: 128, layers: 2, unit_width: 0, critic: agent, last_action: false, chunk: null, entropy_weight: 0.01}
 rollout: {envs: 128, window: 128}
 replay: {batch: 32}
 update: {per_rollout: 16, optimiser: adam}

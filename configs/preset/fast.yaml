@@ -5,12 +5,14 @@ lr: 1e-3
 algo:
   width: 64
   layers: 1
+  unit_width: 0
   layer_norm: false
   input_norm: false
   standardise: false
   last_action: true
   gamma: 0.99
   td_lambda: 0.6
+  lambda_fade: {share: 1, steps: 200_000}
   reward_scale: 1
 rollout: {envs: 64, window: 16, parts: 2}
 replay: {sequences: 4096, batch: 16, warmup: 256}

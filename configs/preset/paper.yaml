@@ -5,12 +5,14 @@ lr: 5e-4
 algo:
   width: 64
   layers: 1
+  unit_width: 0
   layer_norm: false
   input_norm: false
   standardise: false
   last_action: true
   gamma: 0.99
   td_lambda: 0
+  lambda_fade: {share: 1, steps: 200_000}
   reward_scale: 1
 rollout: {envs: 1, window: null, parts: 1}
 replay: {sequences: 5000, batch: 32, warmup: 32}

@@ -11,11 +11,12 @@ from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.latent import LatentHead
 from jaxlsvq.agents.lsvq import LsvqHead
 from jaxlsvq.agents.torso import KEPT, Torso
+from jaxlsvq.agents.units import UnitReader
 from jaxlsvq.errors import UserError
 from jaxlsvq.ops.layers import forward
 from jaxlsvq.own import blaming, own_part
 from jaxlsvq.settings.algo import AlgoSettings, LatentHeadSettings, LsvqSettings, OwnSettings
-from jaxlsvq.types import Action, Batch, EnvSpec, Params, View, view_shapes
+from jaxlsvq.types import Action, Batch, EnvSpec, Params, Tree, View, view_shapes
 
 
 def make_head(algo: AlgoSettings, spec: EnvSpec) -> Head:
@@ -43,6 +44,14 @@ def _refuse_misfit(head: Head, width: int, view: View) -> None:
         )
 
 
+def _make_reader(algo: AlgoSettings, spec: EnvSpec) -> UnitReader | None:
+    if not algo.unit_width:
+        return None
+    if spec.slots is None:
+        raise UserError("algo.unit_width needs the observations of env=smax. Set it to 0.")
+    return UnitReader(spec.slots, algo.unit_width)
+
+
 class Agent:
     """Action values, or logits, for every agent of a team, from shared weights.
 
@@ -50,9 +59,10 @@ class Agent:
     """
 
     def __init__(self, algo: AlgoSettings, spec: EnvSpec, head: Head | None = None) -> None:
-        self.spec = spec
+        self.spec, self.reader, acted = spec, _make_reader(algo, spec), spec.actions * algo.last_action
+        # With an id, agents learn habits of their own in place of one rule for the team.
         self.torso = Torso(
-            algo.width, algo.layers, spec.actions * algo.last_action, algo.layer_norm, algo.input_norm
+            algo.width, algo.layers, acted, algo.layer_norm, algo.input_norm, agent_id=not self.reader
         )
         self.head = head or make_head(algo, spec)
 
@@ -62,8 +72,11 @@ class Agent:
     def init(self, key: Array, view: View) -> Params:
         torso_key, head_key = jax.random.split(key)
         hidden, first = self.initial_carry(len(view.obs)), jnp.ones(len(view.obs), bool)
-        torso = self.torso.init(torso_key, hidden, view.obs, jnp.zeros(view.legal.shape), first)
-        return {"torso": torso, **self.head.init(head_key, hidden, view)}
+        units = {"units": self.reader.init(torso_key, self.torso.width)} if self.reader else {}
+        torso = self.torso.init(
+            torso_key, hidden, self._read(units, view.obs), jnp.zeros(view.legal.shape), first
+        )
+        return {"torso": {**torso, **units}, **self.head.init(head_key, hidden, view)}
 
     def step(
         self,
@@ -73,7 +86,9 @@ class Agent:
         last_action: Action,
         first: Bool[Array, "B"],
     ) -> Float[Array, "B N H"]:
-        return forward(self.torso, params["torso"], hidden, obs, last_action, first)
+        return forward(
+            self.torso, params["torso"], hidden, self._read(params["torso"], obs), last_action, first
+        )
 
     def remember(
         self, params: Params, batch: Batch[View], start: Float[Array, "B N H"]
@@ -81,14 +96,43 @@ class Agent:
         """The recurrent state at every row: what `step` gives, row after row, from `start`."""
 
         def one_row(hidden: Array, row: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-            hidden = self.step(params, hidden, *row)
+            hidden = forward(self.torso, params["torso"], hidden, *row)
             return hidden, hidden
 
         policy = jax.checkpoint_policies.save_only_these_names(KEPT)
-        rows = batch.seen.obs, batch.last_action, batch.first
+        rows = self._read(params["torso"], batch.seen.obs), batch.last_action, batch.first
         return lax.scan(jax.checkpoint(one_row, prevent_cse=False, policy=policy), start, rows)[1]
 
     def unroll(
         self, params: Params, batch: Batch[View], start: Float[Array, "B N H"]
     ) -> Float[Array, "T+1 B N A"]:
-        return self.head.values(params, self.remember(params, batch, start), batch.seen.obs)
+        return self.values(params, self.remember(params, batch, start), batch.seen.obs)
+
+    def values(
+        self,
+        params: Params,
+        hidden: Float[Array, "*batch N H"],
+        obs: Float[Array, "*batch N O"],
+        context: Float[Array, "..."] | None = None,
+    ) -> Float[Array, "*batch N A"]:
+        """The head's values, `aimed`. Its `context` is the observations unless another is given."""
+        values = self.head.values(params, hidden, obs if context is None else context)
+        return self.aimed(params, values, hidden, obs)
+
+    def aimed(
+        self,
+        params: Params,
+        values: Float[Array, "*batch N A"],
+        hidden: Float[Array, "*batch N H"],
+        obs: Float[Array, "*batch N O"],
+    ) -> Float[Array, "*batch N A"]:
+        """With the value of each attack drawn from its target's features, if units are read."""
+        if not self.reader:
+            return values
+        first = self.reader.slots.first_attack
+        before, attacks, after = jnp.split(values, [first, first + self.reader.slots.enemies], axis=-1)
+        attacks = self.reader.attack_values(params["torso"]["units"], attacks, hidden, obs)
+        return jnp.concatenate([before, attacks, after], axis=-1)
+
+    def _read(self, torso: Tree, obs: Array) -> Array:
+        return self.reader.summary(torso["units"], obs) if self.reader else obs

@@ -51,6 +51,7 @@ class Torso(nn.Module):
     """One step of PyMARL's agent: dense layers on [observation, last action, agent id], and a GRU.
 
     `actions` is the width of the last action as an input; 0 leaves it out.
+    `obs` may be a `UnitReader`'s summary of the observation.
     """
 
     width: int
@@ -58,6 +59,7 @@ class Torso(nn.Module):
     actions: int
     layer_norm: bool
     input_norm: bool
+    agent_id: bool = True
 
     def __call__(
         self,
@@ -82,7 +84,8 @@ class Torso(nn.Module):
         if self.actions:
             acted = as_numbers(last_action, self.actions).reshape(-1, self.actions)
             rows += nn.Dense(self.width, use_bias=False, kernel_init=start, name="last_action")(acted)
-        rows = rows.reshape(-1, agents, self.width) + self.param("id", start, (agents, self.width))
+        if self.agent_id:
+            rows = rows.reshape(-1, agents, self.width) + self.param("id", start, (agents, self.width))
         rows = self._activate(rows.reshape(-1, self.width), "norm")
         for index in range(1, self.layers):
             rows = self._activate(Mlp((self.width,), name=f"dense{index}")(rows), f"norm{index}")

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxlsvq.envs.battle.maps import FIRST_TARGET, STOCK_LIMIT, STOP, BattleMap
-from jaxlsvq.envs.battle.observations import global_state
+from jaxlsvq.envs.battle.observations import global_state, unit_slots
 from jaxlsvq.envs.battle.physics import outcome
 from jaxlsvq.envs.battle.state import Units
 from jaxlsvq.envs.battle.units import SMAX_UNITS
@@ -58,7 +58,9 @@ class SmaxEnv(JaxmarlEnv):
             SMAX_UNITS, (0,) * task.num_allies, (0,) * task.num_enemies, max_steps, shuffled=True
         )
         super().__init__(task, max_steps, bootstrap_at_limit, version)
-        self.spec = self.spec._replace(idle_actions=(STOP,), first_target=FIRST_TARGET)
+        self.spec = self.spec._replace(
+            idle_actions=(STOP,), first_target=FIRST_TARGET, slots=unit_slots(self.map)
+        )
 
     def terminated(self, inner: Tree, dones: Mapping[str, Array]) -> Array:
         return self._outcome(inner).terminated[0]

@@ -51,7 +51,7 @@ class DaveLearner(Learner):
     def act(self, params: Params, carry: Carries, now: Situation) -> Decision:
         """A draw from the ego policy, with a share ε of uniform choices; its mode in evaluation."""
         hidden, legal = self.ego.step(params, carry.actor, *now.inputs), now.view.legal
-        logits = self.head.values(params, hidden, now.view.obs)
+        logits = self.ego.values(params, hidden, now.view.obs)
         if now.epsilon is None:
             return Decision(greedy(logits, legal), carry._replace(actor=hidden))
         action = draw(logits, legal, now.noise, now.epsilon)

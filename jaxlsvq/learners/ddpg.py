@@ -57,7 +57,7 @@ class DdpgLearner(Learner):
 
     def act(self, params: Params, carry: Tree, now: Situation) -> Decision:
         hidden = self.actor.step(params, carry, *now.inputs)
-        action = self.policy.explore(self.head.values(params, hidden, now.view.obs), now, self.deviation)
+        action = self.policy.explore(self.actor.values(params, hidden, now.view.obs), now, self.deviation)
         return Decision(action.clip(-1, 1) if self.spec.continuous else action, hidden)
 
     def taken(self, params: Params, batch: Batch[View]) -> Float[Array, "T B V"]:

@@ -79,7 +79,7 @@ class LdsaLearner(TdLearner):
         else:
             subtask = draw(logits, jnp.ones(logits.shape, bool), now.noise[:, -logits.shape[1] :])
         hidden = self.agent.step(params, carry.hidden, *now.inputs)
-        action = choose(self.head.values(params, hidden, subtask), now)
+        action = choose(self.agent.values(params, hidden, now.view.obs, subtask), now)
         return Decision(action, Assignment(hidden, selecting, subtask))
 
     def encoding(self, params: Params, carry: Assignment, view: View) -> Float[Array, "B N D"]:
@@ -114,7 +114,7 @@ class LdsaLearner(TdLearner):
 
     def _values(self, params: Params, batch: Batch[View], subtasks: Array) -> Array:
         hidden = self.agent.remember(params, batch, batch.carry.hidden)
-        return self.head.values(params, hidden, subtasks)
+        return self.agent.values(params, hidden, batch.seen.obs, subtasks)
 
     def _replayed_logits(self, params: Params, batch: Batch[View]) -> Array:
         selecting = self.selector.remember(params["selector"], batch, batch.carry.selector)

@@ -43,7 +43,8 @@ class MappoLearner(Learner):
     def __init__(self, algo: MappoSettings, spec: EnvSpec) -> None:
         self.settings, self.actor, self.policy = algo, Agent(algo, spec), make_policy(spec)
         self.head, self.noise_size = self.actor.head, self.policy.noise_size
-        self.agent_critic = Agent(algo, spec, LinearHead(1)) if algo.critic == "agent" else None
+        flat = algo.model_copy(update={"unit_width": 0})  # The critic's input is no observation.
+        self.agent_critic = Agent(flat, spec, LinearHead(1)) if algo.critic == "agent" else None
         self.team_critic = Mlp((algo.width, algo.width, 1))
         self.scratch_size = spec.agents * (spec.state_size + spec.obs_size) if self.agent_critic else 0
         self.stages = (Stage(self.loss, {"actor": (*ACTING, "policy"), "value": ("critic",)}),)
@@ -67,13 +68,13 @@ class MappoLearner(Learner):
 
     def act(self, params: Params, carry: Carries, now: Situation) -> Decision:
         view, hidden = now.view, self.actor.step(params, carry.actor, *now.inputs)
-        outputs = self.head.values(params, hidden, view.obs)
+        outputs = self.actor.values(params, hidden, view.obs)
         action = self.policy.explore(outputs, now, self.policy.deviation(params))
         if now.epsilon is None:
             return Decision(action, carry._replace(actor=hidden))
         if critic := self.agent_critic:
             judged = critic.step(params["critic"], carry.critic, _for_critic(view).obs, *now.inputs[1:])
-            output = critic.head.values(params["critic"], judged, view.obs)[..., 0]
+            output = critic.values(params["critic"], judged, view.obs)[..., 0]
         else:
             judged, output = carry.critic, forward(self.team_critic, params["critic"], view.state)
         mean, deviation = _scale(params["moments"])

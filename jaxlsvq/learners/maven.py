@@ -77,14 +77,14 @@ class MavenLearner(TdLearner):
         drawn = self._new_latent(params, now), now.view.state
         latent, opening = select(now.first, drawn, (carry.latent, carry.opening))
         hidden = self.agent.step(params, carry.hidden, *now.inputs)
-        values = self.head.values(params, hidden, latent)
+        values = self.agent.values(params, hidden, now.view.obs, latent)
         summary = self._read(params, carry.summary, _behaviour(values, now.view), now.first)
         record = Record(latent, last=now.clock + 1 >= self.spec.max_steps)
         return Decision(choose(values, now), Commitment(hidden, latent, opening, summary), record)
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         hidden = self.agent.remember(params, batch, batch.carry.hidden)
-        return self.head.values(params, hidden, batch.extras.latent)
+        return self.agent.values(params, hidden, batch.seen.obs, batch.extras.latent)
 
     def joint_values(self, params: Params, batch: Batch[View]) -> dict[str, Float[Array, "T B"]]:
         return super().joint_values(params, self._for_mixer(batch))

@@ -56,7 +56,7 @@ class QtranLearner(TdLearner):
         """L_td, L_opt and L_nopt, the last two with their weights."""
         target, batch, weights = lesson.target, lesson.batch, lesson.hyper.own
         hidden = self.agent.remember(params, batch, batch.carry)
-        values = self.head.values(params, hidden, batch.seen.obs)
+        values = self.agent.values(params, hidden, batch.seen.obs)
         best = greedy(values, batch.seen.legal)
         next_value = self.joint(
             target, self.agent.remember(target, batch, batch.carry)[1:], batch.after, best[1:]

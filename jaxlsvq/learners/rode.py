@@ -84,12 +84,13 @@ class RodeLearner(TdLearner):
         hidden = self.agent.step(params, carry.hidden, *now.inputs)
         allowed = (params["roles"]["allowed"] > 0.5)[role] & now.view.legal
         allowed |= ~allowed.any(axis=-1, keepdims=True)
-        action = choose(jnp.where(allowed, self._action_values(params, hidden, role), -jnp.inf), now)
+        values = self._action_values(params, hidden, now.view.obs, role)
+        action = choose(jnp.where(allowed, values, -jnp.inf), now)
         return Decision(action, Duty(hidden, selecting, role), Record(role, chosen))
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         hidden = self.agent.remember(params, batch, batch.carry.hidden)
-        return self._action_values(params, hidden, batch.extras.role)
+        return self._action_values(params, hidden, batch.seen.obs, batch.extras.role)
 
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         return super().value_loss(params, lesson) | Loss({"role_td": self._role_error(params, lesson)}, {})
@@ -114,8 +115,9 @@ class RodeLearner(TdLearner):
         cut_short = summed(jnp.zeros_like(batch.reward), jnp.float32(~chosen[1:, :, None])) > 0
         return lesson.term((taken - returns) ** 2, chosen[:-1, :, None] & ~cut_short)
 
-    def _action_values(self, params: Params, hidden: Array, role: Array) -> Array:
-        return self.head.values(params, hidden, role) @ jax.lax.stop_gradient(params["roles"]["actions"]).T
+    def _action_values(self, params: Params, hidden: Array, obs: Array, role: Array) -> Array:
+        values = self.head.values(params, hidden, role) @ jax.lax.stop_gradient(params["roles"]["actions"]).T
+        return self.agent.aimed(params, values, hidden, obs)
 
     def _role_values(self, params: Params, selecting: Array) -> tuple[Array, Array]:
         """Each slot's value, and whether it holds a role."""

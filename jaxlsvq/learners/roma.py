@@ -113,26 +113,28 @@ class RomaLearner(TdLearner):
         running, hidden = _running(params), self.agent.step(params, carry.hidden, *now.inputs)
         prior = self._gaussian(params, "prior", self._inputs(now.view.obs, now.last_action), running)
         noise = normal(now.noise[:, 2 * self.spec.agents :]).reshape(prior.mean.shape)
-        values = self._values(params, hidden, prior.mean + prior.deviation * noise, running)
+        values = self._values(params, hidden, now.view.obs, prior.mean + prior.deviation * noise, running)
         return Decision(choose(values, now), Casting(hidden, prior.mean))
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         """At the mean roles."""
         running, inputs = _running(params), self._inputs(batch.seen.obs, batch.last_action)
         prior = self._gaussian(params, "prior", inputs, running)
-        return self._values(params, self._remember(params, batch), prior.mean, running)
+        return self._values(params, self._remember(params, batch), batch.seen.obs, prior.mean, running)
 
     def target_values(self, lesson: Lesson) -> Float[Array, "T+1 B N A"]:
         target, normaliser = lesson.target, _by_batch(lesson, {})
         _, role = self._sampled(target, lesson, TARGET, normaliser)
-        return self._values(target, self._remember(target, lesson.batch), role, normaliser)
+        return self._values(
+            target, self._remember(target, lesson.batch), lesson.batch.seen.obs, role, normaliser
+        )
 
     def value_loss(self, params: Params, lesson: Lesson) -> Loss:
         """QMIX's loss; L_I, which ties a role to the trajectory; and L_D, which drives roles apart."""
         batch, own, seen = lesson.batch, lesson.hyper.own, dict[str, Array]()
         normaliser, hidden = _by_batch(lesson, seen), self._remember(params, lesson.batch)
         prior, role = self._sampled(params, lesson, ONLINE, normaliser)
-        values = self._values(params, hidden, role, normaliser)
+        values = self._values(params, hidden, batch.seen.obs, role, normaliser)
 
         earlier = jnp.concatenate([batch.carry.hidden[None], lax.stop_gradient(hidden[:-1])])
         history = [
@@ -174,10 +176,12 @@ class RomaLearner(TdLearner):
         prior = self._gaussian(params, "prior", inputs, normaliser)
         return prior, prior.mean + prior.deviation * normal(lesson.words(stream, *prior.mean.shape[2:]))
 
-    def _values(self, params: Params, hidden: Array, role: Array, normaliser: Normaliser) -> Array:
+    def _values(
+        self, params: Params, hidden: Array, obs: Array, role: Array, normaliser: Normaliser
+    ) -> Array:
         features = self._block(params, "features", [role], normaliser)
-        return self.head.values(
-            params, hidden, jnp.concatenate([features, jnp.ones_like(role[..., :1])], axis=-1)
+        return self.agent.values(
+            params, hidden, obs, jnp.concatenate([features, jnp.ones_like(role[..., :1])], axis=-1)
         )
 
     def _gaussian(self, params: Params, name: str, inputs: list[Array], normaliser: Normaliser) -> Gaussian:

@@ -36,7 +36,7 @@ class TdLearner(Learner):
 
     def act(self, params: Params, carry: Tree, now: Situation) -> Decision:
         hidden = self.agent.step(params, carry, *now.inputs)
-        return Decision(choose(self.head.values(params, hidden, now.view.obs), now), hidden)
+        return Decision(choose(self.agent.values(params, hidden, now.view.obs), now), hidden)
 
     def values(self, params: Params, batch: Batch[View]) -> Float[Array, "T+1 B N A"]:
         """The acting network's values."""

@@ -28,7 +28,8 @@ def bytes_by_setting(program: Program) -> dict[str, float]:
     sequence = size_in_bytes(shapes.ring) / members / settings.capacity
     heads = max(program.learner.subtasks, 1)
     carry = size_in_bytes(shapes.ring.carry) / members / settings.capacity
-    floats_per_agent = 2 * spec.obs_size + 3 * heads * spec.actions
+    units = spec.slots.allies + spec.slots.enemies if spec.slots else 0
+    floats_per_agent = 2 * spec.obs_size + 3 * heads * spec.actions + 4 * units * settings.algo.unit_width
     row = 8 * carry + 4 * (spec.agents * floats_per_agent + 4 * spec.state_size)
     noise = 8 * rows * noise_width(program.env, program.learner)
     copies = SAVING_COPIES if on_cpu(program.mesh) else 1

@@ -68,18 +68,25 @@ class DenseMixerSettings(Section):
 MixerSettings = PlainMixerSettings | QmixSettings | QplexSettings | DenseMixerSettings | OwnSettings
 
 
+class FadeSettings(Section):
+    share: Fraction
+    steps: Count
+
+
 class AlgoSection(Section):
     name: str
     head: PlainHeadSettings | LsvqSettings | LatentHeadSettings | OwnSettings = Field(discriminator="name")
     mixer: MixerSettings = Field(discriminator="name")
     width: Size
     layers: Layers
+    unit_width: Annotated[Whole, Field(ge=0, le=1024)]
     layer_norm: bool
     input_norm: bool
     standardise: bool
     last_action: bool
     gamma: Fraction
     td_lambda: Fraction
+    lambda_fade: FadeSettings
     reward_scale: Positive
     id: str | None = None
     """A user's learner, which takes these settings and `kwargs` in place of ours."""
@@ -98,6 +105,8 @@ class AlgoSection(Section):
             raise ValueError(
                 "algo.kwargs are for a learner of your own, which algo.learner=MODULE:CLASS names"
             )
+        if self.unit_width and (self.standardise or self.input_norm):
+            raise ValueError("algo.standardise and algo.input_norm need algo.unit_width=0")
         if head not in ([FIXED_HEADS[learner]] if learner in FIXED_HEADS else ["linear", "lsvq", "own"]):
             raise ValueError(f"algo={self.name} does not work with algo.head={head}")
         # QPLEX needs a value for every action, which FACMAC's critic does not give.

@@ -13,6 +13,7 @@ from jaxlsvq.envs.protocol import Env
 from jaxlsvq.learners.protocol import Learner
 from jaxlsvq.ops import trees
 from jaxlsvq.settings import Settings
+from jaxlsvq.settings.algo import FadeSettings
 from jaxlsvq.training import replay
 from jaxlsvq.training.rollout import Actors, begin, collect, noise_width, with_views
 from jaxlsvq.training.scales import initial_scales, updated_scales
@@ -45,8 +46,16 @@ class TrainState(NamedTuple):
 
 def epsilon_at(hyper: Hyper, env_steps: Int[Array, ""]) -> Float[Array, ""]:
     """`env_steps` counts from the end of the learner's prelude, in which play is uniform."""
-    done = jnp.minimum(env_steps / hyper.epsilon_steps, 1)
-    return jnp.where(env_steps < 0, 1, hyper.epsilon_start + done * (hyper.epsilon_end - hyper.epsilon_start))
+    falling = _ramp(hyper.epsilon_start, hyper.epsilon_end, env_steps / hyper.epsilon_steps)
+    return jnp.where(env_steps < 0, 1, falling)
+
+
+def lambda_at(hyper: Hyper, fade: FadeSettings, env_steps: Int[Array, ""]) -> Float[Array, ""]:
+    return hyper.td_lambda * _ramp(1, fade.share, env_steps / fade.steps)
+
+
+def _ramp(start: Array | float, end: Array | float, done: Array) -> Array:
+    return start + done.clip(0, 1) * (end - start)
 
 
 def _cuts(limit: int) -> list[int]:
@@ -190,6 +199,8 @@ class Trainer:
         self, steps: int, weights: Weights, batch: Batch[Tree], hyper: Hyper, env_steps: Array, noise: Array
     ) -> tuple[Weights, dict[str, Ratio]]:
         batch = with_views(self.env, weights.online, replay.shortened(batch, steps))
+        faded = lambda_at(hyper, self.settings.algo.lambda_fade, env_steps - self.learner.prelude_steps)
+        hyper = hyper._replace(td_lambda=faded)
         return update(self.learner, self.settings.update, weights, batch, hyper, env_steps, noise)
 
     def _refit(self, weights: Weights, batch: Batch[Tree], env_steps: Array) -> Weights:

@@ -23,12 +23,16 @@ algo:
     width: 4
   width: 4
   layers: 1
+  unit_width: 0
   layer_norm: false
   input_norm: false
   standardise: false
   last_action: true
   gamma: 0.99
   td_lambda: 0.6
+  lambda_fade:
+    share: 1.0
+    steps: 200000
   reward_scale: 30.0
   learner: td
   as_large_as: null

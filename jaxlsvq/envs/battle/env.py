@@ -41,6 +41,7 @@ class BattleEnv(Env):
             version=VERSION,
             idle_actions=(STOP,),
             first_target=FIRST_TARGET,
+            slots=observations.unit_slots(battle_map),
         )
 
     def reset(self, noise: UInt32[Array, "B R"]) -> Battle:

@@ -11,6 +11,7 @@ from jaxlsvq.envs.battle.maps import FIRST_TARGET, MAP_SIZE, STOP, BattleMap
 from jaxlsvq.envs.battle.physics import heading
 from jaxlsvq.envs.battle.state import Units, attackable, figure, healable
 from jaxlsvq.envs.battle.units import MAX_ENERGY
+from jaxlsvq.types import UnitSlots
 
 OWN_FEATURES = 4
 """Health, x, y and cooldown; the closing features follow."""
@@ -22,6 +23,11 @@ SEEN_FEATURES = 7
 def _closing_features(battle_map: BattleMap) -> int:
     """The shield, on maps that have any, and the kind's bits."""
     return battle_map.has("shield") + len(battle_map.roster)
+
+
+def unit_slots(battle_map: BattleMap) -> UnitSlots:
+    features = SEEN_FEATURES + _closing_features(battle_map)
+    return UnitSlots(len(battle_map.allies) - 1, len(battle_map.enemies), features, FIRST_TARGET)
 
 
 def obs_size(battle_map: BattleMap) -> int:
