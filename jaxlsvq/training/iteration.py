@@ -55,7 +55,7 @@ def lambda_at(hyper: Hyper, fade: FadeSettings, env_steps: Int[Array, ""]) -> Fl
 
 
 def _ramp(start: Array | float, end: Array | float, done: Array) -> Array:
-    return start + done.clip(0, 1) * (end - start)
+    return start + jnp.clip(done, 0, 1) * (end - start)
 
 
 def _cuts(limit: int) -> list[int]:
