@@ -84,20 +84,21 @@ def test_the_papers_update_by_hand(batch):
 
 def test_muon_by_hand():
     """Three Newton-Schulz steps on a torso matrix's singular values, and Adam for all other weights."""
-    rig = Rig("algo=qmix update.optimiser=muon algo.unit_width=0", BATTLE)
+    rig = Rig("algo=qmix update.optimiser=muon", BATTLE)
     vector, unravel = ravel_pytree(rig.params)
     gradient = rig.weights(1)
     optimiser = make_optimiser(rig.settings.update, rig.params)
     direction, _ = jax.jit(optimiser.update)(ravel_pytree(gradient)[0], optimiser.init(vector), vector)
 
     expected = jax.tree.map(lambda slope: slope / (abs(slope) + 1e-8), gradient)
-    for layer in ("obs", "gru_input", "gru_hidden"):
-        slope, weight = (each["torso"]["params"][layer]["kernel"] for each in (gradient, rig.params))
+    matrices = dict.fromkeys(("obs", "gru_input", "gru_hidden"), "params")
+    for layer, part in (matrices | dict.fromkeys(("allies", "enemies"), "units")).items():
+        slope, weight = (each["torso"][part][layer]["kernel"] for each in (gradient, rig.params))
         left, sizes, right = np.linalg.svd(slope / np.linalg.norm(slope), full_matrices=False)
         for _ in range(3):
             sizes = 3.4445 * sizes - 4.775 * sizes**3 + 2.0315 * sizes**5
         turned = (left * sizes) @ right * np.sqrt(max(slope.shape))
-        expected["torso"]["params"][layer]["kernel"] = turned + 0.05 * weight
+        expected["torso"][part][layer]["kernel"] = turned + 0.05 * weight
     assert_trees_close(unravel(direction), expected, atol=2e-3)
 
 

@@ -195,7 +195,7 @@ class RomaLearner(TdLearner):
         return self.agent.remember(params, batch, batch.carry.hidden)
 
     def _inputs(self, obs: Array, last_action: Action) -> list[Array]:
-        """[observation, last action, agent id], as the torso has them."""
+        """[observation, last action, agent id], as PyMARL's agent has them."""
         acted = [as_numbers(last_action, self.spec.actions)] * self.settings.last_action
         return [obs, *acted, jnp.eye(self.spec.agents)]
 

@@ -31,8 +31,8 @@ def unit_slots(battle_map: BattleMap) -> UnitSlots:
 
 
 def obs_size(battle_map: BattleMap) -> int:
-    bits = _closing_features(battle_map)
-    return (SEEN_FEATURES + bits) * (battle_map.units - 1) + OWN_FEATURES + bits
+    others = unit_slots(battle_map).features * (battle_map.units - 1)
+    return others + OWN_FEATURES + _closing_features(battle_map)
 
 
 def state_size(battle_map: BattleMap) -> int:
