@@ -56,6 +56,18 @@ def _in_blocks(rows: Array, layers: Array, index: Array, block: int) -> Array:
     owner = jnp.sum(jnp.arange(blocks)[:, None] >= ends[:-1], axis=1)
     # A gather's gradient would be summed in no fixed order on a GPU.
     own = jnp.tensordot(jax.nn.one_hot(owner, count), layers, axes=1, precision="highest")
-    in_order = jnp.zeros((blocks * block, rows.shape[-1])).at[place].set(rows, unique_indices=True)
-    result = in_order.reshape(blocks, block, -1) @ own[:, :-1] + own[:, -1:]
-    return result.reshape(-1, outputs).at[place].get(unique_indices=True, mode="promise_in_bounds")
+    source = jnp.full(blocks * block, len(rows)).at[place].set(jnp.arange(len(rows)), unique_indices=True)
+    result = _moved(rows, source, place).reshape(blocks, block, -1) @ own[:, :-1] + own[:, -1:]
+    return _moved(result.reshape(-1, outputs), place, source)
+
+
+@jax.custom_vjp
+def _moved(rows: Array, source: Array, inverse: Array) -> Array:
+    """`rows[source]`, with zeros past the end. The gradient is gathered too: a scatter is slower."""
+    return rows.at[source].get(mode="fill", fill_value=0)
+
+
+_moved.defvjp(
+    lambda rows, source, inverse: (_moved(rows, source, inverse), (inverse, source)),
+    lambda back, gradient: (_moved(gradient, *back), None, None),
+)
