@@ -48,8 +48,9 @@ def ended(processes, status):
 
 @pytest.mark.slow
 def test_a_run_moves_between_one_process_and_two_and_learns_the_same(pair, tmp_path, monkeypatch):
-    # A device for each member, as in the pair, so that sums round alike.
+    # A device for each member, as in the pair, and a thread for each product, so that sums round alike.
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "2")
+    monkeypatch.setenv("XLA_FLAGS", f"{os.environ['XLA_FLAGS']} --xla_cpu_multi_thread_eigen=false")
     folder, alone = tmp_path / "run", tmp_path / "alone"
     processes = pair("total_steps=1e9", f"run_dir={folder}")
     wait_for(lambda: (folder / "metrics.jsonl").exists() and read_metrics(folder), processes[0])
