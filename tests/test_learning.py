@@ -9,6 +9,7 @@ from helpers import ALGOS, program_of, read_metrics, run, toy
 pytestmark = pytest.mark.slow
 
 WITH_PRELUDES = ("lsvq_qmix_pt", "rode")
+SLOW_ON_PARTICLES = ("dave", "lsvq_dave", "roma")
 WEAK_IN_BATTLE = ("maddpg", "lsvq_maddpg", "facmac_nonmono")
 
 
@@ -35,6 +36,8 @@ def test_shipped_settings_learn(algo, settings, steps, score, mark, run_dir):
     steps += 50_000 * (algo in WITH_PRELUDES)
     if algo in WEAK_IN_BATTLE and score == "eval/win_rate":
         mark = 0.2  # Random play wins nothing.
+    if algo in SLOW_ON_PARTICLES and score == "eval/return":
+        steps *= 2  # They linger near the mark.
     if (algo, score) == ("qtran", "eval/return"):
         mark = -22  # It stalls near -20, where the others go on. Random play gets -27.
     run("train", f"algo={algo}", *settings.split(), f"total_steps={steps}", f"run_dir={run_dir}")

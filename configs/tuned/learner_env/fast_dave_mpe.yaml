@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [fast_dave_smax]
