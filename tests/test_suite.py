@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from benchmarks.suite import cells
+from benchmarks.suite import cells, report
 from benchmarks.suite.cells import Cell, complete, finished
-from benchmarks.suite.claims import Claim, above, level_with, verdict
+from benchmarks.suite.claims import Claim, above, level_with, overall, verdicts
 from benchmarks.suite.report import MARKER, write_report
 from benchmarks.suite.tables import TABLES, Table
 
@@ -14,21 +14,44 @@ HIGH, NEAR, LOW, WIDE = [0.90, 0.91, 0.92], [0.90, 0.92, 0.91, 0.90], [0.50, 0.5
 @pytest.mark.parametrize(
     ("claim", "pairs", "expected"),
     [
-        (above("", ""), [(HIGH, LOW)], "Holds"),
-        (above("", ""), [(HIGH, LOW), (HIGH, WIDE)], "Too close to tell"),
-        (above("", ""), [(HIGH, LOW), (LOW, HIGH)], "Does not hold"),
-        (above("", ""), [([1, 1], [1, 1])], "Too close to tell"),
-        (level_with("", ""), [(HIGH, NEAR)], "Holds"),
-        (level_with("", ""), [(HIGH, WIDE)], "Too close to tell"),
-        (level_with("", ""), [(HIGH, LOW)], "Does not hold"),
-        (Claim("", "", [], "switch_rate"), [(LOW, HIGH)], "Holds"),
+        (above("", ""), [(HIGH, LOW)], "holds"),
+        (above("", ""), [(HIGH, LOW), (HIGH, WIDE)], "too close to tell"),
+        (above("", ""), [(HIGH, LOW), (LOW, HIGH)], "does not hold"),
+        (above("", ""), [([1, 1], [1, 1])], "too close to tell"),
+        (level_with("", ""), [(HIGH, NEAR)], "holds"),
+        (level_with("", ""), [(HIGH, WIDE)], "too close to tell"),
+        (level_with("", ""), [(HIGH, LOW)], "does not hold"),
+        (Claim("", "", [], "switch_rate"), [(LOW, HIGH)], "holds"),
         # t = 3 / √(2/3) = 3.67 with 4 degrees of freedom: past 2.78 for one comparison, not 3.96 for three.
-        (above("", ""), [([4, 5, 6], [1, 2, 3])], "Holds"),
-        (above("", ""), [([4, 5, 6], [1, 2, 3])] * 3, "Too close to tell"),
+        (above("", ""), [([4, 5, 6], [1, 2, 3])], "holds"),
+        (above("", ""), [([4, 5, 6], [1, 2, 3])] * 3, "too close to tell"),
     ],
 )
 def test_verdicts(claim, pairs, expected):
-    assert verdict(claim, pairs) == expected
+    assert overall(verdicts(claim, pairs)) == expected
+
+
+def test_a_mixed_verdict_names_the_comparisons_that_were_decided(tmp_path, monkeypatch):
+    scores = {"ours": NEAR, "weak": LOW, "unsteady": WIDE, "strong": [0.99, 1, 1]}
+
+    def made_up(cell):
+        common = {"steps": 2, "metric": "win_rate"}
+        early = 0.8 if cell.method == "ours" else 0.1
+        return {
+            seed: common | {"final": score, "curve": [[1, early], [2, score]]}
+            for seed, score in enumerate(scores[cell.method])
+        }
+
+    monkeypatch.setattr(report, "finished", made_up)
+    toy = [Cell("env.map=3m", method, 2, len(seeds)) for method, seeds in scores.items()]
+    claims = above("Best", "ours", "weak", "unsteady", "strong"), above("Quick", "ours", "strong")
+    page = tmp_path / "results.md"
+    page.touch()
+    write_report({"toy": Table("Toy", toy, claims)}, page)
+    text = page.read_text()
+    assert "Best: **does not hold** (true against `weak` on 3m; false against `strong` on 3m)." in text
+    assert "Quick: **does not hold**. Over the curve: **holds**.\n" in text
+    assert "| 52.0 ± 2.0 | 50.0, 52.0, 54.0 | 31.0 |\n" in text
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ RISK = 0.05
 MARGIN = 0.05
 """Win rates that differ by less count as level."""
 
-type Verdict = Literal["Holds", "Does not hold", "Too close to tell"]
+type Verdict = Literal["holds", "does not hold", "too close to tell"]
 type Pair = tuple[Sequence[float], Sequence[float]]
 """A measure for each seed of the method, and of one rival on the same task."""
 
@@ -23,7 +23,7 @@ class Claim(NamedTuple):
     text: str
     method: str
     rivals: Sequence[str]
-    measure: Literal["final", "switch_rate"] = "final"
+    measure: Literal["final", "mean_of_curve", "switch_rate"] = "final"
     level: bool = False
 
 
@@ -35,15 +35,20 @@ def level_with(text: str, method: str, *rivals: str) -> Claim:
     return Claim(text, method, rivals, level=True)
 
 
-def verdict(claim: Claim, pairs: Sequence[Pair]) -> Verdict:
-    """By Welch's interval for each difference of means, with Bonferroni's correction."""
+def verdicts(claim: Claim, pairs: Sequence[Pair]) -> list[Verdict]:
+    """One for each pair, by Welch's interval for its difference of means, with Bonferroni's correction."""
     low, high = np.array([_interval(*pair, 1 - RISK / len(pairs)) for pair in pairs]).T
     if claim.measure == "switch_rate":
         low, high = -high, -low
     least, most = (-MARGIN, MARGIN) if claim.level else (0, np.inf)
-    if ((low > least) & (high < most)).all():
-        return "Holds"
-    return "Does not hold" if ((high < least) | (low > most)).any() else "Too close to tell"
+    inside, outside = (low > least) & (high < most), (high < least) | (low > most)
+    return np.select([inside, outside], ["holds", "does not hold"], "too close to tell").tolist()
+
+
+def overall(each: Sequence[Verdict]) -> Verdict:
+    if "does not hold" in each:
+        return "does not hold"
+    return "too close to tell" if "too close to tell" in each else "holds"
 
 
 def _interval(ours: Sequence[float], theirs: Sequence[float], confidence: float) -> tuple[float, float]:

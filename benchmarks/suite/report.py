@@ -1,6 +1,7 @@
 """The tables, curves and verdicts of docs/results.md, from the kept results."""
 
 import re
+from itertools import groupby
 from pathlib import Path
 from statistics import mean, stdev
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from benchmarks.common import markdown
 from benchmarks.suite.cells import Cell, Result, finished
-from benchmarks.suite.claims import Claim, verdict
+from benchmarks.suite.claims import Claim, overall, verdicts
 from benchmarks.suite.tables import Table
 from jaxlsvq.analysis.curves import save_curves
 from jaxlsvq.analysis.studies import Curve, Study
 
 MARKER = "<!-- python -m benchmarks.suite writes the rest. -->"
+UNMEASURED = "not measured"
 HEAD = ["Task", "Method", "Steps", "Mean ± SD", "By seed", "Mean of curve", "On JaxMARL", "Switch rate"]
 
 type Done = dict[Cell, list[Result]]
@@ -32,8 +34,8 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
             _draw(done, page.parent / picture)
             parts += [
                 f"## {table.title}: `{name}`",
-                "\n".join(f"- {claim.text}: {_judged(claim, table, done)}." for claim in table.claims),
-                markdown([HEAD, *(_row(*each) for each in done.items())]),
+                "\n".join(_line(claim, table, done) for claim in table.claims),
+                _table(done),
                 f"![Greedy score against steps]({picture})",
             ]
     if unfinished:
@@ -42,24 +44,58 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
     page.write_text(introduction + "\n\n".join([MARKER, *filter(None, parts)]) + "\n", encoding="utf-8")
 
 
+def _line(claim: Claim, table: Table, done: Done) -> str:
+    """A claim about scores is judged at the end of training, and again over the whole curve."""
+    at_end = _judged(claim, table, done)
+    line = f"- {claim.text}: {at_end}."
+    if claim.measure != "final" or at_end == UNMEASURED:
+        return line
+    return f"{line} Over the curve: {_judged(claim._replace(measure='mean_of_curve'), table, done)}."
+
+
 def _judged(claim: Claim, table: Table, done: Done) -> str:
     cells = {(cell.task, cell.method): cell for cell in table.cells}
     pairs = [(cells[cell.task, claim.method], cell) for cell in table.cells if cell.method in claim.rivals]
     if any(cell not in done for pair in pairs for cell in pair):
-        return "not measured"
+        return UNMEASURED
     measures = [
         (_values(done[ours], claim.measure), _values(done[rival], claim.measure)) for ours, rival in pairs
     ]
     if any(len(side) < 2 for pair in measures for side in pair):
         return "too few seeds have a score"
-    return f"**{verdict(claim, measures).lower()}**"
+    found = dict(zip((rival for _, rival in pairs), verdicts(claim, measures), strict=True))
+    decided = [
+        f"{truth} against {_named(rivals)}"
+        for verdict, truth in {"holds": "true", "does not hold": "false"}.items()
+        if 0 < len(rivals := [cell for cell in found if found[cell] == verdict]) < len(found)
+    ]
+    return f"**{overall(list(found.values()))}**" + f" ({'; '.join(decided)})" * bool(decided)
+
+
+def _named(cells: list[Cell]) -> str:
+    return " and ".join(
+        f"{', '.join(f'`{_short(cell.method)}`' for cell in group)} on {_short(task)}"
+        for task, group in groupby(cells, lambda cell: cell.task)
+    )
 
 
 def _values(seeds: list[Result], name: str) -> list[float]:
     """A team that diverged wins nothing, and has no other measure."""
     lost = 0.0 if name == "final" and seeds[0]["metric"] == "win_rate" else None
-    values = (lost if seed["final"] is None else seed.get(name) for seed in seeds)
+    values = (lost if seed["final"] is None else _measure(seed, name) for seed in seeds)
     return [value for value in values if value is not None]
+
+
+def _measure(seed: Result, name: str) -> float | None:
+    return mean(score for _, score in seed["curve"]) if name == "mean_of_curve" else seed.get(name)
+
+
+def _table(done: Done) -> str:
+    """Without the columns that no cell fills."""
+    columns = zip(HEAD, *(_row(*each) for each in done.items()), strict=True)
+    return markdown(
+        [list(row) for row in zip(*(column for column in columns if any(column[1:])), strict=True)]
+    )
 
 
 def _row(cell: Cell, seeds: list[Result]) -> list[str]:
@@ -75,7 +111,7 @@ def _row(cell: Cell, seeds: list[Result]) -> list[str]:
         f"{seeds[0]['steps'] / 1e6:g}M",
         shown(finals) + (f" ± {scale * stdev(finals):.1f}" if len(finals) > 1 else ""),
         ", ".join("diverged" if seed["final"] is None else shown([seed["final"]]) for seed in seeds),
-        shown([score for seed in seeds for _, score in seed["curve"]]),
+        shown(_values(seeds, "mean_of_curve")),
         shown(_values(seeds, "final_on_jaxmarl")),
         f"{mean(switching):.2f}" if switching else "",
     ]

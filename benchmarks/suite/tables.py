@@ -9,7 +9,8 @@ from benchmarks.suite.claims import Claim, above, level_with
 
 M = 1_000_000
 LSVQ, QMIX, DAVE = "algo=lsvq_qmix", "algo=qmix", "algo=dave"
-CHEAP_MAPS = "env.map=3s_vs_5z", "env.map=MMM2"
+RANDOM_TEAMS = "env.map=smacv2_5_units"
+CHEAP_MAPS = "env.map=3s_vs_6z", RANDOM_TEAMS
 HARD_MAPS = {
     name: f"+experiment=smax_{name.lower()}"
     for name in ("3s_vs_5z", "5m_vs_6m", "3s5z_vs_3s6z", "MMM2", "corridor", "27m_vs_30m")
@@ -30,10 +31,12 @@ def grid(tasks: Iterable[str], methods: Iterable[str], steps: int, seeds: int = 
     return [Cell(task, method, steps, seeds) for task, method in product(tasks, methods)]
 
 
-def study(title: str, tasks: Iterable[str], steps: int, *claims: Claim, seeds: int = 4) -> Table:
-    """Every method that the claims name, on every task."""
+def study(
+    title: str, tasks: Iterable[str], steps: int, *claims: Claim, seeds: int = 4, others: Iterable[str] = ()
+) -> Table:
+    """Every method that the claims name, and the `others`, on every task."""
     methods = dict.fromkeys(method for claim in claims for method in (claim.method, *claim.rivals))
-    return Table(title, grid(tasks, methods, steps, seeds), claims)
+    return Table(title, grid(tasks, [*methods, *others], steps, seeds), claims)
 
 
 def codes(count: int) -> str:
@@ -62,10 +65,11 @@ TABLES = {
         [f"env=predator_prey env.predators={count}" for count in (3, 6, 9)],
         2 * M,
         above("LSVQ-MADDPG beats MADDPG", *algos("lsvq_maddpg maddpg")),
+        others=algos("facmac"),
     ),
     "smacv2": study(
         "Random teams",
-        ["env.map=smacv2_5_units"],
+        [RANDOM_TEAMS],
         M,
         above("LSVQ beats QMIX and LDSA on random teams", LSVQ, *algos("qmix ldsa")),
     ),
@@ -104,6 +108,15 @@ TABLES = {
         above("Anti-ego exploration, at λ = 0.5, beats none", exploring(0.5), exploring(0)),
         above("Anti-ego exploration, at λ = 0.1, beats none", exploring(0.1), exploring(0)),
         above("`lsvq_dave` beats both its parents", "algo=lsvq_dave", LSVQ, DAVE),
+    ),
+    "other_learners": study(
+        "The other algorithms",
+        [RANDOM_TEAMS],
+        M,
+        above("Subtasks help VDN", *algos("lsvq_vdn vdn")),
+        above("Subtasks help MAPPO", *algos("lsvq_mappo mappo")),
+        above("Subtasks help MADDPG", *algos("lsvq_maddpg maddpg")),
+        others=algos("iql facmac"),
     ),
     "hard_maps": Table(
         "The hard maps",
