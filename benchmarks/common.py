@@ -85,13 +85,6 @@ def scores(folder: Path, episodes: int, *settings: str) -> list[Line]:
     return [json.loads(line) for line in subprocess.check_output(arguments, text=True).splitlines()]
 
 
-def final_scores(name: str, episodes: int, *settings: str) -> list[float]:
-    """Each member's `eval/NAME` at the end of a run."""
-    with trained(*settings, f"eval.episodes={episodes}", "eval.every=2e9", variables=os.environ) as folder:
-        last = {line["member"]: line[f"eval/{name}"] for line in metrics(folder) if f"eval/{name}" in line}
-    return [last[member] for member in sorted(last)]
-
-
 def our_lines(*settings: str, variables: Mapping[str, str] = COLD) -> Generator[Line]:
     """What a run logs, as it does, with `wall_s` since its process began. Closing this stops it."""
     with tempfile.TemporaryDirectory() as folder:
