@@ -50,6 +50,11 @@ def test_the_band_follows_the_seeds_that_have_got_that_far():
     assert (got.low.tolist(), got.high.tolist()) == ([1, 2.5, 3, 3], [3, 6, 5, 3])
 
 
+def test_seeds_that_end_a_few_steps_apart_all_count_at_the_end():
+    got = band([curve(0, 9, every=1003), curve(0, 1, every=1000), curve(0, 2, every=1001)])
+    assert (got.seeds[-1], got.median[-1]) == (3, 2)
+
+
 def test_scores_are_taken_where_every_seed_has_one():
     seeds = [curve(0, value) for value in (100, 1, 2, 3, 10, 20, -50)] + [curve(0, 5, 999)]
     score = final_score(seeds)

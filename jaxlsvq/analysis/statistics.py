@@ -39,7 +39,11 @@ def band(seeds: Sequence[Curve]) -> Band:
     steps = max(seeds, key=lambda curve: (curve.steps[-1], len(curve.steps))).steps
     first = min(max(curve.steps[0] for curve in seeds), min(curve.steps[-1] for curve in seeds))
     steps = np.maximum(steps, first)  # So that no seed is made up before it begins.
-    values = np.array([np.interp(steps, *curve, right=np.nan) for curve in seeds])
+    # Seeds with one budget end a few steps apart, so each counts up to the point nearest its end.
+    halfway = steps - np.diff(steps, prepend=steps[0]) / 2
+    values = np.array(
+        [np.where(curve.steps[-1] >= halfway, np.interp(steps, *curve), np.nan) for curve in seeds]
+    )
     return Band(steps, np.isfinite(values).sum(axis=0), *np.nanpercentile(values, [25, 50, 75], axis=0))
 
 
