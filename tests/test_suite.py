@@ -68,7 +68,8 @@ def test_a_table_is_run_once_and_reported(tmp_path, monkeypatch):
     learning, idle = (
         Cell("env=matrix env.payoff=[[0,0],[0,9]]", f"algo=vdn {rate}", 5000, 2) for rate in ("", "lr=1e-9")
     )
-    tables = {"toy": Table("Toy", [learning, idle], (above("Learning helps", learning.method, idle.method),))}
+    claim = above("Learning helps", learning.method, idle.method)
+    tables = {"toy": Table("Toy", [learning]), "waiting": Table("Waiting", [learning, idle], (claim,))}
     page = tmp_path / "results.md"
     page.write_text(f"By hand.\n\n{MARKER}\nOutdated.")
 
@@ -77,8 +78,8 @@ def test_a_table_is_run_once_and_reported(tmp_path, monkeypatch):
     write_report(tables, page)
     text = page.read_text()
     assert text.startswith("By hand.")
-    assert "Outdated" not in text
-    assert all(part in text for part in ("9.0 ± 0.0", "Learning helps: not measured", "`toy` (1 of 2)"))
+    assert not any(part in text for part in ("Outdated", "Learning helps"))
+    assert all(part in text for part in ("9.0 ± 0.0", "`waiting` (1 of 2)"))
     assert (tmp_path / "results/toy.png").exists()
 
     first, second = sorted((tmp_path / "kept").rglob("seed*.json"))

@@ -29,12 +29,13 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
         }
         if len(done) < len(table.cells):
             unfinished.append(f"`{name}` ({len(done)} of {len(table.cells)})")
-        if done:
+        lines = [_line(claim, table, done) for claim in table.claims]
+        if done and (not lines or any(UNMEASURED not in line for line in lines)):
             picture = Path("results", f"{name}.png")
             _draw(done, page.parent / picture)
             parts += [
                 f"## {table.title}: `{name}`",
-                "\n".join(_line(claim, table, done) for claim in table.claims),
+                "\n".join(lines),
                 _table(done),
                 f"![Greedy score against steps]({picture})",
             ]

@@ -90,6 +90,11 @@ TABLES = {
             "β matters little from 0.1 to 2", LSVQ, *(f"{LSVQ} algo.head.beta={beta}" for beta in (0.1, 2))
         ),
         level_with("Pre-trained subtasks do as well as end-to-end ones", LSVQ, "algo=lsvq_qmix_pt"),
+        level_with(
+            "LSVQ does as well with our two savings as without",
+            LSVQ,
+            f"{LSVQ} algo.head.stride=1 algo.head.copy_to_target=true",
+        ),
     ),
     "subtask_methods": study(
         "Other ways to subtasks",
