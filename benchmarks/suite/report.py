@@ -16,7 +16,8 @@ from jaxlsvq.analysis.studies import Curve, Study
 
 MARKER = "<!-- python -m benchmarks.suite writes the rest. -->"
 UNMEASURED = "not measured"
-HEAD = ["Task", "Method", "Steps", "Mean ± SD", "By seed", "Mean of curve", "On JaxMARL", "Switch rate"]
+HEAD = ["Task", "Method", "Steps", "Mean ± SD", "By seed", "Mean of curve", "On JaxMARL"]
+SUBTASK_COLUMNS = {"perplexity": "Subtasks in use", "switch_rate": "Switch rate"}
 
 type Done = dict[Cell, list[Result]]
 
@@ -93,7 +94,7 @@ def _measure(seed: Result, name: str) -> float | None:
 
 def _table(done: Done) -> str:
     """Without the columns that no cell fills."""
-    columns = zip(HEAD, *(_row(*each) for each in done.items()), strict=True)
+    columns = zip([*HEAD, *SUBTASK_COLUMNS.values()], *(_row(*each) for each in done.items()), strict=True)
     return markdown(
         [list(row) for row in zip(*(column for column in columns if any(column[1:])), strict=True)]
     )
@@ -105,7 +106,7 @@ def _row(cell: Cell, seeds: list[Result]) -> list[str]:
     def shown(values: list[float]) -> str:
         return f"{scale * mean(values):.1f}" if values else ""
 
-    finals, switching = _values(seeds, "final"), _values(seeds, "switch_rate")
+    finals, subtasks = _values(seeds, "final"), (_values(seeds, name) for name in SUBTASK_COLUMNS)
     return [
         _short(cell.task),
         f"`{_short(cell.method)}`",
@@ -114,7 +115,7 @@ def _row(cell: Cell, seeds: list[Result]) -> list[str]:
         ", ".join("diverged" if seed["final"] is None else shown([seed["final"]]) for seed in seeds),
         shown(_values(seeds, "mean_of_curve")),
         shown(_values(seeds, "final_on_jaxmarl")),
-        f"{mean(switching):.2f}" if switching else "",
+        *(f"{mean(values):.2f}" if values else "" for values in subtasks),
     ]
 
 
