@@ -45,12 +45,16 @@ def test_a_mixed_verdict_names_the_comparisons_that_were_decided(tmp_path, monke
     monkeypatch.setattr(report, "finished", made_up)
     toy = [Cell("env.map=3m", method, 2, len(seeds)) for method, seeds in scores.items()]
     claims = above("Best", "ours", "weak", "unsteady", "strong"), above("Quick", "ours", "strong")
+    toy.append(Cell("env.map=3m", "begun", 2, 4))
+    scores["begun"] = [0.5]
+    claims += (above("Later", "ours", "begun"),)
     page = tmp_path / "results.md"
     page.touch()
     write_report({"toy": Table("Toy", toy, claims)}, page)
     text = page.read_text()
     assert "Best: **does not hold** (true against `weak` on 3m; false against `strong` on 3m)." in text
     assert "Quick: **does not hold**. Over the curve: **holds**.\n" in text
+    assert "Later: not measured.\n" in text
     assert "| 52.0 ± 2.0 | 50.0, 52.0, 54.0 | 31.0 |\n" in text
 
 

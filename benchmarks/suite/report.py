@@ -15,7 +15,6 @@ from jaxlsvq.analysis.curves import save_curves
 from jaxlsvq.analysis.studies import Curve, Study
 
 MARKER = "<!-- python -m benchmarks.suite writes the rest. -->"
-UNMEASURED = "not measured"
 HEAD = ["Task", "Method", "Steps", "Mean ± SD", "By seed", "Mean of curve", "On JaxMARL"]
 SUBTASK_COLUMNS = {"perplexity": "Subtasks in use", "switch_rate": "Switch rate"}
 
@@ -30,13 +29,13 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
         }
         if len(done) < len(table.cells):
             unfinished.append(f"`{name}` ({len(done)} of {len(table.cells)})")
-        lines = [_line(claim, table, done) for claim in table.claims]
-        if done and (not lines or any(UNMEASURED not in line for line in lines)):
+        compared = [(claim, _pairs(claim, table, done)) for claim in table.claims]
+        if any(pairs for _, pairs in compared) if compared else done:
             picture = Path("results", f"{name}.png")
             _draw(done, page.parent / picture)
             parts += [
                 f"## {table.title}: `{name}`",
-                "\n".join(lines),
+                "\n".join(_line(claim, pairs, done) for claim, pairs in compared),
                 _table(done),
                 f"![Greedy score against steps]({picture})",
             ]
@@ -46,20 +45,24 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
     page.write_text(introduction + "\n\n".join([MARKER, *filter(None, parts)]) + "\n", encoding="utf-8")
 
 
-def _line(claim: Claim, table: Table, done: Done) -> str:
-    """A claim about scores is judged at the end of training, and again over the whole curve."""
-    at_end = _judged(claim, table, done)
-    line = f"- {claim.text}: {at_end}."
-    if claim.measure != "final" or at_end == UNMEASURED:
-        return line
-    return f"{line} Over the curve: {_judged(claim._replace(measure='mean_of_curve'), table, done)}."
-
-
-def _judged(claim: Claim, table: Table, done: Done) -> str:
+def _pairs(claim: Claim, table: Table, done: Done) -> list[tuple[Cell, Cell]]:
+    """The method's cell beside each rival's, or none while any of them is unfinished."""
     cells = {(cell.task, cell.method): cell for cell in table.cells}
     pairs = [(cells[cell.task, claim.method], cell) for cell in table.cells if cell.method in claim.rivals]
-    if any(cell not in done for pair in pairs for cell in pair):
-        return UNMEASURED
+    return pairs if all(cell in done for pair in pairs for cell in pair) else []
+
+
+def _line(claim: Claim, pairs: list[tuple[Cell, Cell]], done: Done) -> str:
+    """A claim about scores is judged at the end of training, and again over the whole curve."""
+    if not pairs:
+        return f"- {claim.text}: not measured."
+    line = f"- {claim.text}: {_judged(claim, pairs, done)}."
+    if claim.measure != "final":
+        return line
+    return f"{line} Over the curve: {_judged(claim._replace(measure='mean_of_curve'), pairs, done)}."
+
+
+def _judged(claim: Claim, pairs: list[tuple[Cell, Cell]], done: Done) -> str:
     measures = [
         (_values(done[ours], claim.measure), _values(done[rival], claim.measure)) for ours, rival in pairs
     ]
