@@ -82,8 +82,8 @@ def test_a_table_is_run_once_and_reported(tmp_path, monkeypatch):
     write_report(tables, page)
     text = page.read_text()
     assert text.startswith("By hand.")
-    assert not any(part in text for part in ("Outdated", "Learning helps"))
-    assert all(part in text for part in ("9.0 ± 0.0", "`waiting` (1 of 2)"))
+    assert "Outdated" not in text
+    assert all(part in text for part in ("9.0 ± 0.0", "Learning helps: not measured", "`waiting` (1 of 2)"))
     assert (tmp_path / "results/toy.png").exists()
 
     first, second = sorted((tmp_path / "kept").rglob("seed*.json"))

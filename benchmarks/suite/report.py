@@ -29,13 +29,12 @@ def write_report(tables: dict[str, Table], page: Path) -> None:
         }
         if len(done) < len(table.cells):
             unfinished.append(f"`{name}` ({len(done)} of {len(table.cells)})")
-        compared = [(claim, _pairs(claim, table, done)) for claim in table.claims]
-        if any(pairs for _, pairs in compared) if compared else done:
+        if done:
             picture = Path("results", f"{name}.png")
             _draw(done, page.parent / picture)
             parts += [
                 f"## {table.title}: `{name}`",
-                "\n".join(_line(claim, pairs, done) for claim, pairs in compared),
+                "\n".join(_line(claim, _pairs(claim, table, done), done) for claim in table.claims),
                 _table(done),
                 f"![Greedy score against steps]({picture})",
             ]
