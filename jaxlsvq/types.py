@@ -38,13 +38,12 @@ class UnitSlots(NamedTuple):
     """An observation that begins with a slot for each other ally, and then for each enemy.
 
     A slot begins with the unit's health and its offset east and north. It is zero for a unit out of sight.
-    Action `first_attack` + j aims at enemy j.
+    Action `EnvSpec.first_target` + j aims at enemy j.
     """
 
     allies: int
     enemies: int
     features: int
-    first_attack: int
 
 
 class EnvSpec(NamedTuple):

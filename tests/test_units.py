@@ -29,7 +29,7 @@ def test_an_attack_aims_at_the_enemy_in_its_slot(name):
     units = seen.obs[..., : (slots.allies + slots.enemies) * slots.features]
     enemies = units.reshape(*units.shape[:-1], -1, slots.features)[..., slots.allies :, :]
     fighters = np.array([not rig.env.map.roster[kind].heals for kind in rig.env.map.allies])
-    attackable = seen.legal[..., slots.first_attack :][..., : slots.enemies] & fighters[:, None]
+    attackable = seen.legal[..., rig.env.spec.first_target :][..., : slots.enemies] & fighters[:, None]
     assert attackable.any()
     assert (enemies[attackable][:, 0] > 0).all()
     assert (np.hypot(*enemies[attackable][:, 1:3].T) < 1).all()
@@ -37,10 +37,11 @@ def test_an_attack_aims_at_the_enemy_in_its_slot(name):
 
 def test_jaxmarls_simulator_has_the_same_slots():
     ours, theirs = (
-        make_env(settings_of(f"env.map=5m_vs_6m env.engine={engine}").env).spec.slots
+        make_env(settings_of(f"env.map=5m_vs_6m env.engine={engine}").env).spec
         for engine in ("native", "jaxmarl")
     )
-    assert ours == theirs == (4, 6, 13, 5)
+    assert ours.slots == theirs.slots == (4, 6, 13)
+    assert ours.first_target == theirs.first_target == 5
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,8 @@ class Agent:
         """With the value of each attack drawn from its target's features, if units are read."""
         if not self.reader:
             return values
-        first = self.reader.slots.first_attack
+        first = self.spec.first_target
+        assert first is not None
         before, attacks, after = jnp.split(values, [first, first + self.reader.slots.enemies], axis=-1)
         attacks = self.reader.attack_values(params["torso"]["units"], attacks, hidden, obs)
         return jnp.concatenate([before, attacks, after], axis=-1)

@@ -27,7 +27,7 @@ def _closing_features(battle_map: BattleMap) -> int:
 
 def unit_slots(battle_map: BattleMap) -> UnitSlots:
     features = SEEN_FEATURES + _closing_features(battle_map)
-    return UnitSlots(len(battle_map.allies) - 1, len(battle_map.enemies), features, FIRST_TARGET)
+    return UnitSlots(len(battle_map.allies) - 1, len(battle_map.enemies), features)
 
 
 def obs_size(battle_map: BattleMap) -> int:
