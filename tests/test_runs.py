@@ -131,6 +131,12 @@ def test_killed_at_any_moment_it_gives_the_same_curve(finished, run_dir):
     assert not partial.exists()
 
 
+def test_a_killed_process_prints_only_its_own_messages():
+    program = "from jaxlsvq.runs.console import *; import os; say('Hi'); ProgressBar(0, 1); os._exit(1)"
+    killed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert killed.stderr == "Hi\n"
+
+
 @pytest.mark.parametrize("stop", [slow(signal.SIGINT), signal.SIGTERM])
 def test_a_signal_saves_and_a_live_folder_is_refused(finished, run_dir, stop):
     with start(run_dir, "total_steps=1e9") as process:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from statistics import mean, stdev
@@ -24,8 +25,15 @@ SUMMARY_COLUMNS = {
 }
 
 
+class _Bar(tqdm):
+    """Without tqdm's lock between processes, which Python reports as leaked when a run is killed."""
+
+
+_Bar.set_lock(threading.RLock())
+
+
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    _Bar.write(message, file=sys.stderr)
 
 
 def warn(message: str) -> None:
@@ -38,7 +46,7 @@ class ProgressBar:
     def __init__(self, start: int, total: int) -> None:
         self.start, self.total, self.began = start, total, time.monotonic()
         self.printed, self.score = -float("inf"), ""
-        self.bar = tqdm(
+        self.bar = _Bar(
             total=total,
             initial=start,
             disable=None,
