@@ -206,6 +206,9 @@ def qtran(algo, params, frozen, lesson, b):
 
         def joint(t, action):
             acted = np.eye(batch.seen.legal.shape[-1])[action]
+            if units := weights["torso"].get("units"):
+                enemies = [embedded(units, obs)["enemies"] for obs in batch.seen.obs[t, b]]
+                acted = np.hstack([acted, np.einsum("ne,ned->nd", acted[:, 5:], enemies)])
             encoded = mlp(weights["encoder"], np.concatenate([hidden[t], acted], axis=1)).sum(axis=0)
             return mlp(weights["joint"], np.append(batch.seen.state[t, b], encoded))[0]
 

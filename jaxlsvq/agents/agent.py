@@ -5,7 +5,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from jaxlsvq.agents.head import Head, LinearHead
 from jaxlsvq.agents.latent import LatentHead
@@ -134,6 +134,17 @@ class Agent:
         before, attacks, after = jnp.split(values, [first, first + self.reader.slots.enemies], axis=-1)
         attacks = self.reader.attack_values(params["torso"]["units"], attacks, hidden, obs)
         return jnp.concatenate([before, attacks, after], axis=-1)
+
+    def described(
+        self, params: Params, action: Int[Array, "*batch N"], obs: Float[Array, "*batch N O"]
+    ) -> Float[Array, "*batch N features"]:
+        """The one-hot action and, if units are read, its target, which the memory knows by no number."""
+        one_hot = jax.nn.one_hot(action, self.spec.actions)
+        if not self.reader:
+            return one_hot
+        assert self.spec.first_target is not None
+        target = self.reader.enemy(params["torso"]["units"], obs, action - self.spec.first_target)
+        return jnp.concatenate([one_hot, target], axis=-1)
 
     def _read(self, torso: Tree, obs: Array) -> Array:
         return self.reader.summary(torso["units"], obs) if self.reader else obs

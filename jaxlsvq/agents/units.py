@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jaxlsvq.ops.layers import fan_in_uniform, product
 from jaxlsvq.types import Tree, UnitSlots
@@ -48,6 +48,14 @@ class UnitReader:
         appeal = jnp.einsum("red,rd->re", self._embedded(weights, obs, "enemies"), query)
         mean = numbered.mean(axis=-1, keepdims=True)
         return mean + BY_NUMBER * (numbered - mean) + appeal.reshape(numbered.shape)
+
+    def enemy(
+        self, weights: Tree, obs: Float[Array, "*batch O"], number: Int[Array, "*batch"]
+    ) -> Float[Array, "*batch D"]:
+        """The embedding of the enemy of that number, or zeros if there is none."""
+        chosen = jax.nn.one_hot(number.reshape(-1), self.slots.enemies)
+        enemies = self._embedded(weights, obs, "enemies")
+        return jnp.sum(chosen[..., None] * enemies, axis=1).reshape(*number.shape, self.width)
 
     def _embedded(self, weights: Tree, obs: Array, team: str) -> Float[Array, "rows units D"]:
         rows = obs.reshape(-1, obs.shape[-1])[:, : self.end]

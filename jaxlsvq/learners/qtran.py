@@ -21,7 +21,7 @@ class QtranLearner(TdLearner):
 
     def __init__(self, algo: QtranSettings, spec: EnvSpec) -> None:
         super().__init__(algo, spec)
-        self.actions, self.encoded_size = spec.actions, algo.width + spec.actions
+        self.encoded_size = algo.width + spec.actions + (algo.unit_width if self.agent.reader else 0)
         self.encoder = Mlp((self.encoded_size, self.encoded_size))
         self.value_network = Mlp((algo.joint_width, algo.joint_width, 1))
         self.scratch_size = 6 * spec.agents * self.encoded_size + 8 * algo.joint_width
@@ -37,8 +37,8 @@ class QtranLearner(TdLearner):
     def joint(
         self, params: Params, hidden: Float[Array, "T B N H"], view: View, action: Int[Array, "T B N"]
     ) -> Float[Array, "T B 1"]:
-        """J = MLP([s, Σ_i MLP([h_i, one-hot u_i])])."""
-        inputs = jnp.concatenate([hidden, jax.nn.one_hot(action, self.actions)], axis=-1)
+        """J = MLP([s, Σ_i MLP([h_i, u_i])])."""
+        inputs = jnp.concatenate([hidden, self.agent.described(params, action, view.obs)], axis=-1)
         encoded = forward(self.encoder, params["encoder"], inputs).sum(axis=-2)
         return forward(self.value_network, params["joint"], jnp.concatenate([view.state, encoded], axis=-1))
 
