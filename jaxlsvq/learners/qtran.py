@@ -21,7 +21,7 @@ class QtranLearner(TdLearner):
 
     def __init__(self, algo: QtranSettings, spec: EnvSpec) -> None:
         super().__init__(algo, spec)
-        self.encoded_size = algo.width + spec.actions + (algo.unit_width if self.agent.reader else 0)
+        self.encoded_size = algo.width + spec.actions + algo.unit_width
         self.encoder = Mlp((self.encoded_size, self.encoded_size))
         self.value_network = Mlp((algo.joint_width, algo.joint_width, 1))
         self.scratch_size = 6 * spec.agents * self.encoded_size + 8 * algo.joint_width
