@@ -1,4 +1,4 @@
 # @package _global_
-# With continuous states nearly every joint action is novel, so the search for one only costs time.
+# The search for a novel joint action more than doubles the time of a step.
 algo:
   novelty: {start: 0}
