@@ -57,7 +57,8 @@ def _train(options: argparse.Namespace) -> int:
                 raise UserError("--distributed needs a run_dir that every process can see.")
             hosts.join(*place.values())
         status = train_here(config, STARTED, ["--distributed", *flags] * distributed)
-    if config.is_sweep and status < 128 and hosts.leading():
+    # A cluster's job prints its own scores only to its log.
+    if (config.is_sweep or for_hydra) and status < 128 and hosts.leading():
         from jaxlsvq.analysis.studies import find_runs
         from jaxlsvq.analysis.tables import ranking
 

@@ -68,6 +68,16 @@ def test_a_run_moves_between_one_process_and_two_and_learns_the_same(pair, tmp_p
 
 
 @pytest.mark.slow
+def test_a_signal_stops_processes_that_are_still_compiling(pair, run_dir, monkeypatch):
+    monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", "false")
+    processes = pair("total_steps=1e9", f"run_dir={run_dir}")
+    assert any("Compiling" in line for line in processes[0].stderr)
+    for process in reversed(processes):
+        process.send_signal(signal.SIGTERM)
+    assert [process.wait(timeout=30) for process in processes] == [-signal.SIGTERM] * 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("common", "second", "messages"),
     [
@@ -99,6 +109,12 @@ def test_a_wrong_launch_is_refused(words, message, tmp_path, monkeypatch, capsys
     assert main(words.split()) == 1
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_launcher_prints_the_score_of_a_single_run(run_dir):
+    table = run("train", *JOB, "total_steps=1000", LOCAL, f"run_dir={run_dir}").stdout
+    assert "| vdn | eval/win_rate |" in table
 
 
 @pytest.mark.slow

@@ -23,6 +23,8 @@ def join(coordinator: str | None, count: int | None, index: int | None) -> None:
     """Wait for the other processes. JAX finds whatever is None on Slurm, Open MPI and TPU pods."""
     if coordinator and not coordinator.rpartition(":")[2].isdecimal():
         raise UserError(f"--coordinator {coordinator} should be HOST:PORT.")
+    # That service would swallow a SIGTERM that came before the host loop listens.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(coordinator, count, index)
     except (ValueError, RuntimeError) as error:
