@@ -1,3 +1,2 @@
 # @package _global_
-# On raw inputs, some seeds get worse after they have begun to learn.
-algo: {standardise: true}
+defaults: [fast_lsvq_qmix_mpe]
