@@ -228,6 +228,7 @@ def wait_for(condition, process):
 
 def assert_lowers_for_accelerators(program):
     """Export refuses host callbacks, and calls into libraries whose interface may change."""
+    assert not program.trainer.in_turn, "that is the program for a CPU"
     for_accelerators = jax.export.export(program.jitted_chunk, platforms=("cuda", "tpu"))
     assert for_accelerators(program.shapes, program.hypers, np.int32(0), np.int32(0)).mlir_module_serialized
 

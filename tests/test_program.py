@@ -12,11 +12,12 @@ from jaxlsvq.errors import UserError
 from jaxlsvq.ops.trees import size_in_bytes
 from jaxlsvq.runs import devices, memory
 from jaxlsvq.runs.program import WAVE
-from jaxlsvq.training.iteration import epsilon_at, lambda_at
+from jaxlsvq.training.iteration import Trainer, epsilon_at, lambda_at
 from jaxlsvq.training.scales import standardised
 from jaxlsvq.training.streams import Stream, noise_for, stream_key
 
-CUE = toy("Cue"), SMALL
+# After k-means the first gradient of the codes is rounding alone, which undamped Adam makes a whole step.
+CUE = toy("Cue"), SMALL, "update.damping=1e-3"
 FOREVER = 10**6
 
 
@@ -43,6 +44,21 @@ def test_a_seed_alone_on_any_devices_matches_itself_among_others(mesh):
     assert alone.weights.updates[0] > 10
     assert_trees_close(learnt(member(together, 1)), learnt(member(alone, 0)), atol=2e-4)
     assert (together.ring.last_action[0] != together.ring.last_action[1]).any()
+
+
+def test_members_learn_the_same_in_turn_as_together():
+    program = program_of(*CUE, "seed=2 num_seeds=3", devices=(1, 2))
+    assert not three_seeds().trainer.in_turn
+    program.trainer.in_turn = True
+    assert_trees_close(learnt(trained(program)), learnt(trained(three_seeds())), atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("env", "on_cpu", "in_turn"), [("smax", True, True), ("smax", False, False), ("matrix", True, False)]
+)
+def test_only_large_updates_on_a_cpu_take_turns(env, on_cpu, in_turn):
+    program = program_of(f"env={env}")
+    assert Trainer(program.settings, program.env, program.learner, on_cpu).in_turn == in_turn
 
 
 def test_inputs_are_standardised_by_the_moments_of_every_real_step():

@@ -61,9 +61,9 @@ def zeros(tree: Tree) -> Tree:
     return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), tree)
 
 
-def each_member(function: Callable[..., Tree], *arguments: Tree) -> Tree:
-    """`vmap` over the first axis. A lone member skips it, which compiles sooner and runs faster."""
+def each_member(function: Callable[..., Tree], *arguments: Tree, in_turn: bool = False) -> Tree:
+    """`vmap` over the first axis, or a loop. A lone member needs neither, so it compiles and runs faster."""
     if len(jax.tree.leaves(arguments)[0]) > 1:
-        return jax.vmap(function)(*arguments)
+        return lax.map(lambda own: function(*own), arguments) if in_turn else jax.vmap(function)(*arguments)
     result = function(*jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), arguments))
     return jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), result)

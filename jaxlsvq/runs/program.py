@@ -20,7 +20,7 @@ from jaxlsvq.ops.trees import each_member
 from jaxlsvq.own import blaming
 from jaxlsvq.runs import hosts
 from jaxlsvq.runs.cache import keep_compiled_programs
-from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, usable_cores
+from jaxlsvq.runs.devices import MEMBERS, compiler_options, make_mesh, on_cpu, usable_cores
 from jaxlsvq.settings import Settings, flatten
 from jaxlsvq.settings.host import HostSettings
 from jaxlsvq.settings.sweep import TRACED
@@ -78,7 +78,7 @@ class Program:
         )
         self.env = make_env(settings.env, usable_cores())
         self.learner = make_learner(settings.algo, self.env.spec)
-        self.trainer = Trainer(settings, self.env, self.learner)
+        self.trainer = Trainer(settings, self.env, self.learner, on_cpu(self.mesh))
         self.seeds = np.array(settings.seeds, np.uint32)
         self.hypers = self._shared_out(member_hypers(settings), BY_MEMBER)
         splits = self.mesh.shape[PARTS]

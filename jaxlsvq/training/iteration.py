@@ -24,6 +24,9 @@ from jaxlsvq.types import Batch, Hyper, Ratio, Tree
 LONG_EPISODE = 60
 """From this limit on, skipping padding is worth compiling the update for several lengths."""
 
+LARGE_BATCH = 512
+"""From this many agents' steps in a batch, a CPU updates members faster in turn than under `vmap`."""
+
 
 class Tally(NamedTuple):
     """Statistics since the last line of metrics."""
@@ -70,7 +73,7 @@ def _cuts(limit: int) -> list[int]:
 class Trainer:
     """The functions that one device runs, inside a `shard_map` that has the axis `PARTS`."""
 
-    def __init__(self, settings: Settings, env: Env, learner: Learner) -> None:
+    def __init__(self, settings: Settings, env: Env, learner: Learner, on_cpu: bool) -> None:
         self.settings, self.env, self.learner = settings, env, learner
         parts = settings.rollout.parts
         self.envs_per_part = settings.rollout.envs // parts
@@ -78,6 +81,7 @@ class Trainer:
         self.length = settings.rollout.window or env.spec.max_steps
         self.cuts = _cuts(self.length) if settings.rollout.window is None else [self.length]
         """An update takes the shortest of these lengths that leaves out nothing but padding."""
+        self.in_turn = on_cpu and settings.replay.batch * self.length * env.spec.agents >= LARGE_BATCH
 
     def init(self, seed: UInt32[Array, ""], hyper: Hyper) -> TrainState:
         """One member before its first step."""
@@ -134,9 +138,10 @@ class Trainer:
                 refitted = partial(trees.each_member, self._refit)
                 weights = lax.cond(due, refitted, lambda kept, *_: kept, weights, batch, states.env_steps)
             longest = lax.pmax(batch.valid.sum(axis=1).max(), PARTS) if len(self.cuts) > 1 else 0
+            each_member = partial(trees.each_member, in_turn=self.in_turn)
             weights, stats = lax.switch(
                 sum(longest > steps for steps in self.cuts[:-1]),
-                [partial(trees.each_member, partial(self._learn, steps)) for steps in self.cuts],
+                [partial(each_member, partial(self._learn, steps)) for steps in self.cuts],
                 *(weights, batch, hypers, states.env_steps, noise[:, index]),
             )
             stepped = weights, trees.add(totals, stats)
