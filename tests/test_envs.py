@@ -33,6 +33,8 @@ ENVS = [
     "env=matrix_multistep",
 ]
 COPIES, STEPS = 4, 12
+PINNED_STEPS = {"env.map=corridor": 8, "env.map=25m": 4}
+"""Their crowds magnify a difference in rounding several times a step, and processors round differently."""
 
 
 def random_play(env):
@@ -93,8 +95,7 @@ def test_contract(settings):
 
     if settings.startswith("env.map"):
         assert abs(view.state).max() <= 1.1
-    # The crowd in corridor's neck magnifies a difference in rounding several times a step.
-    pinned = jax.tree.map(lambda leaf: leaf[: 8 if "corridor" in settings else STEPS], played)
+    pinned = jax.tree.map(lambda leaf: leaf[: PINNED_STEPS.get(settings, STEPS)], played)
     sums = pytest.approx(fingerprint(*pinned), abs=0.02)
     assert {"version": spec.version, "sums": sums} == GOLDEN[settings]
 
