@@ -1,2 +1,0 @@
-# @package _global_
-defaults: [fast_lsvq_qmix_mpe]
