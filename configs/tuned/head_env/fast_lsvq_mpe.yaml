@@ -1,4 +1,4 @@
 # @package _global_
-# Free codes grow long here, and with them each step of the heads that they generate. Some seeds then collapse.
+# With free codes, learning is unsteady here and some seeds collapse.
 algo:
   head: {unit_codes: true}
